@@ -1,0 +1,1 @@
+"""Graphs, taxonomies, annotations and splits: arrays and ids, no files."""

@@ -1,0 +1,59 @@
+"""What a method is given to learn from. A method sees nothing else, so nothing else can leak."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from scipy.sparse import csr_array
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.data.taxonomy import Taxonomy
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Stored):
+    graph: Graph
+
+
+@dataclass(frozen=True, eq=False)
+class ClassProblem(Problem):
+    names: Array
+    """(classes,) the user's own class names, sorted. A class is an index into this."""
+    classes: Array
+    """(nodes,) int64: the class of each training and validation node, and −1 elsewhere."""
+    train: Array
+    """The nodes to learn from."""
+    validation: Array
+    """The nodes that choose and stop, and are never trained on. There may be none."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelProblem(Problem):
+    taxonomy: Taxonomy
+    direct: csr_array
+    """(nodes, labels) float32 ones: the annotations as recorded."""
+    negated: csr_array
+    """(nodes, labels) float32 ones: the labels that a node is known to lack."""
+
+    @cached_property
+    def closure(self) -> csr_array:
+        return self.taxonomy.close(self.direct)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(Stored):
+    """Held-out pairs of nodes."""
+
+    nodes: Array
+    """(pairs, 2) int32."""
+    linked: Array
+    """(pairs,) bool."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkProblem(Problem):
+    validation: Pairs | None = None
+    """Pairs that choose and stop. None of them is an edge of `graph`."""
+    taxonomy: Taxonomy | None = None
+    direct: csr_array | None = None
+    """(nodes, labels) the annotations as recorded, given together with `taxonomy`."""

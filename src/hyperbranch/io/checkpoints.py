@@ -1,0 +1,86 @@
+"""A folder of checkpoints, one archive for each stage of a fit."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hyperbranch.errors import InputError
+from hyperbranch.io.archive import read_archive, write_archive
+
+log = logging.getLogger(__name__)
+
+
+class Checkpoints:
+    """Saves at most once in `every` seconds, so a short fit writes nothing.
+
+    `identify` gives a digest for each thing that a resumed run must share, such as "data".
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        identify: Callable[[], dict[str, str]],
+        *,
+        every: float,
+        resume: bool,
+        writes: bool = True,
+    ) -> None:
+        self.folder = folder
+        self._identify = identify
+        self._every = every
+        self._resume = resume
+        self._writes = writes
+        self._last = time.monotonic()
+        self._earlier = self._files()
+        if resume and not self._earlier:
+            log.warning("There is no checkpoint in %s, so the fit starts anew.", folder)
+
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        return self._identify()
+
+    def due(self) -> bool:
+        return self._writes and time.monotonic() - self._last >= self._every
+
+    def save(self, stage: str, state: Any) -> None:
+        self.folder.mkdir(exist_ok=True)
+        path = self._path(stage)
+        write_archive(path, "checkpoint", {"identity": self._identity}, state)
+        if not self._resume:  # an earlier run's checkpoints last until this run has one
+            for stale in set(self._earlier) - {path}:
+                stale.unlink(missing_ok=True)
+            self._earlier = []
+        self._last = time.monotonic()
+
+    def load(self, stage: str) -> Any:
+        path = self._path(stage)
+        if not self._resume or path not in self._earlier:
+            return None
+        log.info("Resuming from %s", path)
+        return read_archive(path, "checkpoint", self._check)[1]
+
+    def clear(self) -> None:
+        """Remove the checkpoints, and the drafts that a killed run left."""
+        if self._writes:
+            for path in self.folder.glob("*.ckpt"):
+                path.unlink()
+            with suppress(OSError):  # it may be absent, or hold files that are not ours
+                self.folder.rmdir()
+
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.glob("[!.]*.ckpt"))
+
+    def _path(self, stage: str) -> Path:
+        return self.folder / f"{stage}.ckpt"
+
+    def _check(self, manifest: dict[str, Any]) -> None:
+        for part, digest in self._identity.items():
+            if manifest["identity"][part] != digest:
+                raise InputError(
+                    f"this checkpoint was made with other {part}. "
+                    "Repeat the command that made it, or leave out --resume to start anew"
+                )

@@ -1,0 +1,1 @@
+"""The methods, one a file or folder. `table.py` lists them."""

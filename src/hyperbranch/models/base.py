@@ -1,0 +1,74 @@
+"""What a method must provide. A model is a frozen dataclass of what its `fit` learned."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from hyperbranch.data.embedding import Embedding
+from hyperbranch.data.problems import ClassProblem, LabelProblem, LinkProblem, Problem
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.models.run import Run
+from hyperbranch.models.settings import Settings
+
+P = TypeVar("P", bound=Problem)
+
+
+class Model(Stored, ABC, Generic[P]):
+    """A fitted method.
+
+    A model does not keep its problem. Each question brings one, which has the same nodes and
+    labels as the one given to `fit`, and may have the held-out edges and annotations back.
+    """
+
+    settings_class: ClassVar[type[Settings]] = Settings
+    uses_torch: ClassVar[bool] = False
+    """Whether `fit` honours `run.device`, and spreads its mini-batches under torchrun."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, problem: P, settings: Any, run: Run) -> Self: ...
+
+    @classmethod
+    def obstacle(cls, problem: P, settings: Any) -> str | None:
+        """Why the method cannot take this problem, such as "needs features", or None."""
+        return None
+
+    @classmethod
+    def memory(cls, problem: P, settings: Any) -> int:
+        """Roughly the bytes that `fit` needs at its peak, where that is far more than the input."""
+        return 0
+
+    def embedding(self, problem: P) -> Embedding | None:
+        return None
+
+    def curves(self) -> dict[str, list[float]]:
+        """Figures by epoch, such as "loss" and "validation auroc"."""
+        return {}
+
+    def edge_weights(self) -> dict[str, Any]:
+        """Learned (nodes, nodes) sparse neighbour weights by source: "curvature", "attention"."""
+        return {}
+
+
+class ClassModel(Model[ClassProblem]):
+    @abstractmethod
+    def probabilities(self, problem: ClassProblem) -> Array:
+        """(nodes, classes), with rows that sum to one."""
+
+
+class LinkModel(Model[LinkProblem]):
+    @abstractmethod
+    def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
+        """(pairs,) finite and symmetric, higher for a likelier link."""
+
+    @abstractmethod
+    def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
+        """(len(nodes), all nodes) the same scores, for a block of nodes."""
+
+
+class LabelModel(Model[LabelProblem]):
+    inductive: ClassVar[bool] = False
+    """Whether `scores` can take nodes that were appended to the graph after `fit`."""
+
+    @abstractmethod
+    def scores(self, problem: LabelProblem, nodes: Array) -> Array:
+        """(len(nodes), labels) finite float32, highest for the specific label that is missing."""

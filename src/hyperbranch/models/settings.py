@@ -1,0 +1,38 @@
+"""The base of each method's frozen settings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hyperbranch.errors import InputError
+
+
+class Settings(BaseModel):
+    """A method's settings. Each is a field with a default and its bounds; None means "decide"."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    search: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    """The values that tuning may try for each setting."""
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], method: str) -> Self:
+        """Check a user's settings. Numbers and flags may come as text."""
+        refuse_unknown(given, list(cls.model_fields), method)
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = f"{first['loc'][0]}={first['input']!r}" if first["loc"] else "settings"
+            raise InputError(f"{where} for {method}: {first['msg']}") from None
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def refuse_unknown(given: Mapping[str, Any], known: Sequence[str], method: str) -> None:
+    for key in given:
+        if key not in known:
+            listing = f"Its settings are {', '.join(sorted(known))}" if known else "It has none"
+            raise InputError(f"{method} has no setting {key!r}. {listing}")

@@ -1,0 +1,1 @@
+"""Edge curvature, Ricci flow and δ-hyperbolicity. Nothing here imports torch."""

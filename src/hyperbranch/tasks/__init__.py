@@ -1,0 +1,1 @@
+"""The three estimators, the choice of method and the evaluation protocols."""
