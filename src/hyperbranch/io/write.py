@@ -1,0 +1,98 @@
+"""Result tables as tab-separated or comma-separated text."""
+
+import gzip
+import io
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.stored import Array
+from hyperbranch.io.atomic import replacing
+
+log = logging.getLogger(__name__)
+
+_CELLS_A_BLOCK = 1_000_000
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+# A quote inside a tab-separated cell is safe bare, so `cut` and `awk` see the id as typed.
+_NEEDS_QUOTES = {"\t": re.compile(r'^"|[\t\r\n]'), ",": re.compile(r'[",;\t\r\n]')}
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> None:
+    """Write a table with its header: CSV if the name says so, and to standard output for None."""
+    separator = "," if path is not None and format_suffix(path) == ".csv" else "\t"
+    formulas: list[str] = []
+
+    def spell(text: str) -> str:
+        if separator == "," and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+            formulas.append(text)
+            text = f"'{text}"
+        return (
+            '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES[separator].search(text) else text
+        )
+
+    with open_text(path) as stream:
+        stream.write(separator.join(spell(str(name)) for name in frame.columns) + "\n")
+        write_rows(frame, stream, separator, spell)
+    if formulas:
+        log.warning(
+            "In %s, text such as %r has a leading apostrophe, so that no spreadsheet runs it as a "
+            "formula. A .tsv file keeps it as it is.",
+            path,
+            formulas[0],
+        )
+
+
+def write_rows(
+    frame: pd.DataFrame, stream: TextIO, separator: str, spell: Callable[[str], str] = str
+) -> None:
+    """Write one line a row. Ids and curvatures repeat, so each distinct value is spelt once."""
+    for block in blocks(frame):
+        columns = [cells(column, spell).tolist() for _, column in block.items()]
+        stream.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
+
+
+def blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Runs of rows that are small enough to hold as text."""
+    step = max(1, _CELLS_A_BLOCK // frame.shape[1])
+    return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
+
+
+def cells(column: pd.Series, spell: Callable[[str], str] = str) -> Array:
+    """Values as text: numbers in the fewest digits that read back exactly, missing ones empty."""
+    codes, distinct = pd.factorize(column)
+    if column.dtype == np.float32:
+        texts = distinct.to_numpy().astype(str).tolist()
+    elif pd.api.types.is_numeric_dtype(column):
+        texts = list(map(str, distinct.tolist()))
+    else:
+        texts = [spell(str(value)) for value in distinct.tolist()]
+    return np.array([*texts, ""], dtype=object)[codes]  # a missing value has the code −1
+
+
+def format_suffix(path: str | os.PathLike[str]) -> str:
+    """The suffix that names a file's format: ".csv" for "Edges.CSV.gz"."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_text(path: str | os.PathLike[str] | None) -> Iterator[TextIO]:
+    """Standard output for None, or a UTF-8 file that is written whole and gzipped by its name."""
+    if path is None:
+        yield sys.stdout
+        sys.stdout.flush()
+        return
+    with replacing(path) as draft, draft.open("wb") as file:
+        # Without a name and a time in the gzip header, the same table gives the same bytes.
+        zipped = Path(path).suffix.lower() == ".gz"
+        binary = gzip.GzipFile("", "wb", 4, file, mtime=0) if zipped else file
+        with io.TextIOWrapper(binary, encoding="utf-8", newline="") as stream:
+            yield stream

@@ -1,0 +1,93 @@
+"""A fitted model's points, as a table and in the formats of other tools."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.coordinates import Coordinates, to_ball, to_hyperboloid
+from hyperbranch.data.embedding import Embedding
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.atomic import check_writable
+from hyperbranch.io.write import format_suffix, write_table
+from hyperbranch.io.write_vectors import write_npz, write_word2vec
+
+log = logging.getLogger(__name__)
+
+_WORD2VEC = (".txt", ".vec", ".w2v", ".emb", ".word2vec")
+# Beyond this √c‖v‖, float64 leaves fewer than six digits of a point's gap to the rim of the ball.
+_RIM = 12.0
+
+
+def export(estimator: Any, path: str | os.PathLike[str], coordinates: str = "ball") -> None:
+    """Write the embedding in the format that the file's name asks for."""
+    check_writable(Path(path))
+    suffix = format_suffix(path)
+    if suffix in (".tsv", ".csv", ""):
+        write_table(embedding_table(estimator, coordinates), path)
+    elif Path(path).suffix.lower() == ".npz":
+        write_npz(embedding_table(estimator, coordinates), path, coordinates)
+    elif suffix in _WORD2VEC:
+        write_word2vec(embedding_table(estimator, coordinates), path, coordinates)
+    else:
+        raise InputError(
+            f"cannot tell what format {path} should have. End its name in .tsv, .csv, .npz, "
+            f".graphml or, for word2vec text, {', '.join(_WORD2VEC)}"
+        )
+
+
+def embedding_table(estimator: Any, coordinates: str = "ball") -> pd.DataFrame:
+    """One row a point: `id kind branch c x0 x1 …`."""
+    if coordinates not in get_args(Coordinates):
+        known = ", ".join(get_args(Coordinates))
+        raise InputError(f"there are no coordinates {coordinates!r}. Choose one of {known}")
+    _, embedding = estimator._embedded()
+    names, tangent = _stack(embedding, estimator._fitted.problem)
+    points = _convert(tangent, embedding.c, coordinates)
+    columns = pd.DataFrame(points, columns=[f"x{axis}" for axis in range(points.shape[1])])
+    return pd.concat([names.assign(c=float(embedding.c)), columns], axis=1)
+
+
+def _stack(embedding: Embedding, problem: Any) -> tuple[pd.DataFrame, Array]:
+    """The `id kind branch` of every point, and its tangent vector."""
+    ids, owners = problem.graph.ids, embedding.owners
+    kinds: list[tuple[str, Array, Array | None, Array]] = []
+    if embedding.nodes is not None:
+        kinds.append(("node", ids, None, embedding.nodes))
+    if embedding.labels is not None:
+        kinds.append(("label", problem.taxonomy.ids, None, embedding.labels))
+    if embedding.branches is not None and owners is not None:
+        numbers = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        kinds.append(("branch", ids[owners], numbers, embedding.branches))
+    if embedding.roots is not None:
+        kinds.append(("root", ids, None, embedding.roots))
+    tables = [
+        pd.DataFrame({"id": named, "kind": kind, "branch": branch}).astype({"branch": "Int64"})
+        for kind, named, branch, _ in kinds
+    ]
+    tangent = np.vstack([vectors for *_, vectors in kinds], dtype=np.float64)
+    return pd.concat(tables, ignore_index=True), tangent
+
+
+def _convert(tangent: Array, c: float, coordinates: str) -> Array:
+    if c == 0 and coordinates == "hyperboloid":
+        raise InputError(
+            "this model's space is flat and has no hyperboloid. Use tangent coordinates"
+        )
+    if c == 0:
+        log.info("This model's space is flat: c is 0, and the points are plain vectors.")
+    if coordinates == "tangent":
+        return tangent
+    if coordinates == "hyperboloid":
+        return to_hyperboloid(tangent, c)
+    if far := np.count_nonzero(np.sqrt(c) * np.linalg.norm(tangent, axis=1) > _RIM):
+        log.warning(
+            "%s points lie so near the ball's rim that their distances lose precision. "
+            "Tangent coordinates keep it.",
+            f"{far:,}",
+        )
+    return to_ball(tangent, c)
