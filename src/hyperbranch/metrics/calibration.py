@@ -1,0 +1,29 @@
+"""Whether events that are given a probability of p come true that often."""
+
+import numpy as np
+
+from hyperbranch.data.stored import Array
+
+
+def reliability(
+    happened: Array, probabilities: Array, *, weights: Array | None = None, bins: int = 10
+) -> dict[str, list[float]]:
+    """The mean "predicted", the share "observed" and the "count" of each bin that is not empty.
+
+    The bins are of equal width.
+    """
+    weights = np.ones(len(happened)) if weights is None else weights
+    place = np.minimum(probabilities * bins, bins - 1).astype(int)
+    count = np.bincount(place, weights)
+    used = count > 0
+    return {
+        "predicted": (np.bincount(place, weights * probabilities)[used] / count[used]).tolist(),
+        "observed": (np.bincount(place, weights * happened)[used] / count[used]).tolist(),
+        "count": count[used].tolist(),
+    }
+
+
+def calibration_error(bins: dict[str, list[float]]) -> float:
+    """The expected calibration error: the mean gap between predicted and observed, by count."""
+    gaps = np.abs(np.subtract(bins["predicted"], bins["observed"]))
+    return float(np.average(gaps, weights=bins["count"]))
