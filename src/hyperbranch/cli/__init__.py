@@ -1,1 +1,72 @@
 """The command line: options in, one library call, a table out."""
+
+import logging
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from hyperbranch import __version__
+from hyperbranch.cli import evaluate, fit, predict, show
+from hyperbranch.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in ("demo", "inspect", "curvature", "communities"):
+    try:
+        app.command()(getattr(__import__(f"hyperbranch.cli.{_name}", fromlist=["_"]), _name))
+    except ModuleNotFoundError:
+        continue
+app.add_typer(fit.app, name="fit")
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(show.export)
+app.command()(show.report)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hyperbranch {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings.")] = False,
+) -> None:
+    """Find a network's missing classes, links and labels, with curvature and hyperbolic space."""
+    logger = logging.getLogger("hyperbranch")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+class _Notices(logging.Handler):
+    """Looks up standard error each time, since a progress bar swaps it to print above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 2 for bad input, 1 when the machine fails us, and 130 for Ctrl-C."""
+    try:
+        app(arguments, prog_name="hyperbranch")
+    except InputError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except MemoryError:
+        _fail("out of memory. Set a smaller batch_size or dim, or ask for fewer rows", 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -40,7 +40,11 @@ def write_archive(
 
 
 def read_archive(
-    path: str | os.PathLike[str], kind: str, prepare: Callable[[dict[str, Any]], None]
+    path: str | os.PathLike[str],
+    kind: str,
+    prepare: Callable[[dict[str, Any]], None],
+    *,
+    content: bool = True,
 ) -> tuple[dict[str, Any], Any]:
     """The manifest and the content. `prepare` sees the manifest first, and may refuse it."""
     if not Path(path).is_file():
@@ -51,6 +55,8 @@ def read_archive(
             manifest = json.loads(archive.read("manifest.json"))
             _check_format(manifest, kind)
             prepare(manifest)
+            if not content:
+                return manifest, None
             arrays = safetensors.numpy.load(archive.read("arrays.safetensors"))
             return manifest, decode(json.loads(archive.read("records.json")), arrays)
     except InputError as error:

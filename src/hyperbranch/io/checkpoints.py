@@ -38,6 +38,8 @@ class Checkpoints:
         self._earlier = self._files()
         if resume and not self._earlier:
             log.warning("There is no checkpoint in %s, so the fit starts anew.", folder)
+        elif resume:  # another fit's stages may have other names, and would never be asked for
+            read_archive(self._earlier[0], "checkpoint", self._check, content=False)
 
     @cached_property
     def _identity(self) -> dict[str, str]:
@@ -47,7 +49,7 @@ class Checkpoints:
         return self._writes and time.monotonic() - self._last >= self._every
 
     def save(self, stage: str, state: Any) -> None:
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         path = self._path(stage)
         write_archive(path, "checkpoint", {"identity": self._identity}, state)
         if not self._resume:  # an earlier run's checkpoints last until this run has one
@@ -63,13 +65,13 @@ class Checkpoints:
         log.info("Resuming from %s", path)
         return read_archive(path, "checkpoint", self._check)[1]
 
-    def clear(self) -> None:
+    @staticmethod
+    def clear(folder: Path) -> None:
         """Remove the checkpoints, and the drafts that a killed run left."""
-        if self._writes:
-            for path in self.folder.glob("*.ckpt"):
-                path.unlink()
-            with suppress(OSError):  # it may be absent, or hold files that are not ours
-                self.folder.rmdir()
+        for path in folder.glob("*.ckpt"):
+            path.unlink()
+        with suppress(OSError):  # it may be absent, or hold files that are not ours
+            folder.rmdir()
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob("[!.]*.ckpt"))

@@ -56,6 +56,11 @@ class ClassModel(Model[ClassProblem]):
 
 
 class LinkModel(Model[LinkProblem]):
+    @classmethod
+    def holds_out(cls, settings: Any) -> bool:
+        """Whether `fit` may hide some edges from the method, to stop it and to calibrate it."""
+        return True
+
     @abstractmethod
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
         """(pairs,) finite and symmetric, higher for a likelier link."""

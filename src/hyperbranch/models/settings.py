@@ -1,6 +1,6 @@
 """The base of each method's frozen settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -31,7 +31,7 @@ class Settings(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-def refuse_unknown(given: Mapping[str, Any], known: Sequence[str], method: str) -> None:
+def refuse_unknown(given: Iterable[str], known: Sequence[str], method: str) -> None:
     for key in given:
         if key not in known:
             listing = f"Its settings are {', '.join(sorted(known))}" if known else "It has none"

@@ -1,9 +1,10 @@
-"""Progress bars on standard error."""
+"""Progress bars on standard error, and hushing the narration of inner work."""
 
 import logging
 import sys
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -25,3 +26,15 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
         yield from progress.track(items, description, total, console=console, transient=True)
     finally:
         _terminal.release()
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back narration, but not warnings."""
+    logger = logging.getLogger("hyperbranch")
+    level = logger.level
+    logger.setLevel(max(logger.getEffectiveLevel(), logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

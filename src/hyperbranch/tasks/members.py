@@ -13,6 +13,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.models.run import Run
 from hyperbranch.models.settings import Settings, refuse_unknown
 from hyperbranch.models.table import METHODS, find_method, parse_settings
+from hyperbranch.runtime.hardware import limited_threads
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,9 @@ def fit_member(task: str, method: str, problem: Problem, settings: Settings, run
     finished = run.part(f"{method}-fitted")
     if (member := finished.restore()) is not None:
         return member
-    model = find_method(task, method).model.fit(problem, settings, run.part(method))
+    kind = find_method(task, method).model
+    with limited_threads(run.jobs):  # importing the method may have loaded more thread pools
+        model = kind.fit(problem, settings, run.part(method))
     member = Member(method, settings.as_dict(), model)
     finished.checkpoint(lambda: member)
     return member
@@ -52,7 +55,9 @@ def obstacle(task: str, method: str, problem: Problem, settings: Settings) -> st
     return f"needs about {needed / 1e9:,.1f} GB of memory, and there are {total / 1e9:.1f}. {mend}"
 
 
-def feasible(task: str, candidates: Mapping[str, Settings], problem: Problem) -> dict[str, Settings]:
+def feasible(
+    task: str, candidates: Mapping[str, Settings], problem: Problem
+) -> dict[str, Settings]:
     """The candidates that can take a problem. The others are passed over, with a notice."""
     reasons = {name: obstacle(task, name, problem, candidates[name]) for name in candidates}
     if all(reasons.values()):
@@ -81,7 +86,8 @@ def share_settings(
         name: parse_settings(
             task,
             name,
-            {key: shared[key] for key in shared if key in fields[name]} | dict(tables.get(name, {})),
+            {key: shared[key] for key in shared if key in fields[name]}
+            | dict(tables.get(name, {})),
         )
         for name in methods
     }

@@ -1,0 +1,102 @@
+"""`hyperbranch evaluate`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+import hyperbranch as hb
+from hyperbranch.cli import options as o
+from hyperbranch.cli.inputs import graph_from, labelling_from
+from hyperbranch.cli.settings import gather_settings
+from hyperbranch.io.atomic import check_writable, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def evaluate(
+    context: typer.Context,
+    task: Annotated[Literal["classes", "links", "labels"], typer.Argument(help="What to predict.")],
+    edges: o.Edges,
+    classes: o.Classes = None,
+    features: o.Features = None,
+    taxonomy: o.Taxonomy = None,
+    annotations: o.Annotations = None,
+    validation: o.Validation = None,
+    test: o.Test = None,
+    nodes: o.Nodes = None,
+    aliases: o.Aliases = None,
+    columns: o.Columns = None,
+    weights: o.Weights = "ignore",
+    min_weight: o.MinWeight = None,
+    namespace: o.Namespace = None,
+    evidence: o.Evidence = "all",
+    method: Annotated[
+        str, typer.Option(metavar="A,B", help="The methods to compare.", rich_help_panel="Method")
+    ] = "auto",
+    assignments: o.Assignments = None,
+    config: o.Config = None,
+    tune: o.Tune = 0,
+    seeds: Annotated[
+        int, typer.Option(min=1, help="How many seeds, from --seed on.", rich_help_panel="Method")
+    ] = 5,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+    device: o.Device = "cpu",
+    cluster: o.Cluster = None,
+    as_json: o.Json = False,
+    output: o.Output = None,
+) -> None:
+    """Score methods on held-out data, beside the simple rivals."""
+    from hyperbranch.io.write import write_table
+
+    if output is not None:
+        check_writable(output)
+    runs = hb.evaluate(
+        task,
+        graph_from(context.params),
+        methods=method,
+        settings=gather_settings(config, assignments),
+        classes=classes,
+        **labelling_from(context.params),
+        validation=validation,
+        test=test,
+        seeds=range(seed, seed + seeds),
+        jobs=jobs,
+        device=device,
+        tune=tune,
+        cluster=cluster,
+    )
+    results = [_result(name, rows) for name, rows in runs.groupby("method", sort=False)]
+    if not as_json:
+        write_table(_table(results), output)
+    elif output is None:
+        print(json.dumps({"results": results}, indent=2))
+    else:
+        with replacing(output) as draft:
+            draft.write_text(json.dumps({"results": results}, indent=2) + "\n")
+
+
+def _result(method: str, rows: "pd.DataFrame") -> dict[str, Any]:
+    """A method's metrics over the seeds, and its mean seconds. A metric may not apply to it."""
+    measured = {name: rows[name].dropna() for name in rows.columns.drop(["method", "seed"])}
+    seconds = measured.pop("seconds").mean()
+    metrics = {
+        name: {"mean": values.mean(), "std": values.std(ddof=0), "values": values.tolist()}
+        for name, values in measured.items()
+        if len(values)
+    }
+    return {"method": method, "metrics": metrics, "seconds": seconds}
+
+
+def _table(results: list[dict[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = [
+        (result["method"], name, metric["mean"], metric["std"], result["seconds"])
+        for result in results
+        for name, metric in result["metrics"].items()
+    ]
+    table = pd.DataFrame(rows, columns=["method", "metric", "mean", "std", "seconds"])
+    return table.round({"mean": 4, "std": 4, "seconds": 1})

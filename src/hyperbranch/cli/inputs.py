@@ -1,0 +1,27 @@
+"""Reading the inputs that a command's options name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import hyperbranch as hb
+from hyperbranch.errors import InputError
+
+_GRAPH = ("nodes", "features", "aliases", "columns", "weights", "min_weight")
+
+
+def graph_from(given: Mapping[str, Any]) -> "hb.Graph":
+    """The network, from those of a command's parameters that concern it."""
+    return hb.read_graph(given["edges"], **{name: given[name] for name in _GRAPH if name in given})
+
+
+def labelling_from(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `taxonomy` and the `annotations`, or None for one that is not given."""
+    taxonomy, annotations = given["taxonomy"], given["annotations"]
+    if taxonomy is None and given["namespace"] is not None:
+        raise InputError("--namespace filters a taxonomy, and there is no --taxonomy")
+    if annotations is None and given["evidence"] != "all":
+        raise InputError("--evidence filters annotations, and there is no --annotations")
+    return {
+        "taxonomy": taxonomy and hb.read_taxonomy(taxonomy, namespace=given["namespace"]),
+        "annotations": annotations and hb.read_annotations(annotations, evidence=given["evidence"]),
+    }

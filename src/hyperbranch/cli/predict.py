@@ -1,0 +1,67 @@
+"""`hyperbranch predict`."""
+
+from inspect import signature
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+import hyperbranch as hb
+from hyperbranch.cli import options as o
+from hyperbranch.errors import InputError
+from hyperbranch.io.atomic import check_writable
+
+
+def _file(text: str) -> Any:
+    return Option(metavar="FILE", help=text)
+
+
+def predict(
+    model: o.ModelFile,
+    nodes: Annotated[Path | None, _file("The nodes to predict for. By default, all.")] = None,
+    labels: Annotated[Path | None, _file("Labels, to find the best new nodes for.")] = None,
+    pairs: Annotated[Path | None, _file("Pairs of nodes, to score as links.")] = None,
+    new_edges: Annotated[Path | None, _file("Edges of new nodes, to find labels for.")] = None,
+    top: Annotated[
+        str | None,
+        Option(metavar="N|all", help="Rows for each.", show_default="1 class, 10 links or labels"),
+    ] = None,
+    by: Annotated[
+        Literal["score", "probability"] | None, Option(help="What ranks the labels.")
+    ] = None,
+    layout: Annotated[
+        Literal["table", "cafa"], Option("--format", help="cafa is CAFA's submission table.")
+    ] = "table",
+    jobs: o.Jobs = None,
+    output: o.Output = None,
+) -> None:
+    """Rank a model's missing classes, links or labels."""
+    from hyperbranch.io.write import write_table
+    from hyperbranch.io.write_cafa import write_cafa
+    from hyperbranch.runtime.hardware import limited_threads
+    from hyperbranch.runtime.parallel import count_jobs
+
+    if output is not None:
+        check_writable(output)
+    given = {"labels": labels, "pairs": pairs, "new_edges": new_edges, "top": _top(top), "by": by}
+    asked = {name: value for name, value in given.items() if value is not None}
+    estimator = hb.load(model)
+    estimator.jobs = count_jobs(jobs)
+    for name in asked.keys() - signature(estimator.predict).parameters:
+        flag = name.replace("_", "-")
+        raise InputError(f"{model} predicts {estimator.task}, and --{flag} does not apply to those")
+    if layout == "cafa":
+        if estimator.task != "labels":
+            raise InputError(f"{model} predicts {estimator.task}, and CAFA's table holds labels")
+        asked.setdefault("by", "probability")
+    with limited_threads(estimator.jobs):
+        table = estimator.predict(nodes, **asked)
+    (write_cafa if layout == "cafa" else write_table)(table, output)
+
+
+def _top(text: str | None) -> int | str | None:
+    if text is None or text == "all":
+        return text
+    if not text.isdecimal() or int(text) < 1:
+        raise InputError(f"--top takes a number from 1, or all, and not {text!r}")
+    return int(text)

@@ -1,0 +1,39 @@
+"""`hyperbranch export` and `hyperbranch report`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import hyperbranch as hb
+from hyperbranch.cli import options as o
+from hyperbranch.io.atomic import check_writable
+
+
+def export(
+    model: o.ModelFile,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Its suffix picks the format: .tsv, .csv, .npz, .txt (word2vec) or .graphml.",
+        ),
+    ],
+    coordinates: Annotated[
+        Literal["ball", "hyperboloid", "tangent"], Option(help="How to write a point.")
+    ] = "ball",
+) -> None:
+    """Write a model's embedding for other tools."""
+    check_writable(output)
+    hb.load(model).export(output, coordinates)
+
+
+def report(
+    model: o.ModelFile,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page.")],
+) -> None:
+    """Write one interactive page about a model, which opens offline."""
+    check_writable(output)
+    hb.load(model).report(output)

@@ -1,0 +1,176 @@
+"""The one PyTorch training loop: Adam, early stopping, checkpoints and data parallelism."""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.errors import InputError
+from hyperbranch.models.optimiser import Optimiser
+from hyperbranch.models.run import Run
+from hyperbranch.models.settings import Settings
+from hyperbranch.runtime import workers
+from hyperbranch.runtime.progress import track
+
+_generator = threading.RLock()
+_START, _BATCHES, _STEP = 101, 102, 103  # streams of random numbers
+
+
+class TrainingSettings(Settings):
+    epochs: int = Field(200, ge=1)
+    patience: int = Field(50, ge=1)
+    learning_rate: float = Field(0.01, gt=0)
+    weight_decay: float = Field(0.0, ge=0)
+
+
+class Learner(nn.Module, ABC):
+    """A network together with its data and its loss.
+
+    `train` moves parameters and buffers to the device, and keeps the best `state_dict`, so data
+    belongs in buffers that are not persistent. All state that changes belongs in `state_dict`.
+    An `nn.Embedding(sparse=True)` is updated only in the rows that a batch touched.
+    """
+
+    metric = "score"
+    """The name of what `validate` returns."""
+
+    @abstractmethod
+    def batches(self, rng: np.random.Generator) -> Sequence[Array]:
+        """One epoch's examples, as arrays that workers can split along the first axis."""
+
+    @abstractmethod
+    def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
+        """The mean loss over a batch."""
+
+    def validate(self) -> float | None:
+        """The figure to maximise, or None without validation data, when the last epoch is kept."""
+        return None
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Adam's groups, for parameters that need their own `lr` or `weight_decay`."""
+        return [{"params": list(self.parameters())}]
+
+    def schedule(self, done: float) -> float:
+        """The factor on the learning rate, when this share of the epochs is done."""
+        return 1.0
+
+
+@dataclass(eq=False)
+class TrainingState(Stored):
+    """Where a run stands. With the weights and Adam's moments, this is its checkpoint."""
+
+    epoch: int = 0
+    step: int = 0
+    loss_sum: float = 0.0
+    losses: list[float] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    best_epoch: int = 0
+    best: dict[str, Array] | None = None
+    weights: dict[str, Array] | None = None
+    moments: Any = None
+
+
+@contextmanager
+def seeded(run: Run) -> Iterator[None]:
+    """Seed PyTorch, as when a network is built, and give the caller's generator back after.
+
+    The generator is global, so two threads take turns.
+    """
+    device = torch.device(run.device)
+    with _generator, torch.random.fork_rng([device] if device.type == "cuda" else []):
+        _reseed(run.rng(_START), device)
+        yield
+
+
+def weights_of(module: nn.Module) -> dict[str, Array]:
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
+    module.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
+def train(learner: Learner, settings: TrainingSettings, run: Run) -> dict[str, list[float]]:
+    """Leave the learner on the device, in eval mode, at its best epoch. Returns the curves."""
+    with seeded(run):
+        trainer = _Trainer(learner.to(run.device), settings, run)
+        state = trainer.state
+        for _ in track(range(state.epoch, settings.epochs), "Training"):
+            trainer.run_epoch()
+            trainer.close_epoch()
+            if state.scores and state.epoch - 1 - state.best_epoch >= settings.patience:
+                break
+    if state.best is None:
+        return {"loss": state.losses}
+    load_weights(learner, state.best)
+    return {"loss": state.losses, f"validation {learner.metric}": state.scores}
+
+
+class _Trainer:
+    """Every step draws from its own seed, so a resumed run repeats an uninterrupted one."""
+
+    def __init__(self, learner: Learner, settings: TrainingSettings, run: Run) -> None:
+        self.learner, self.settings, self.run = learner, settings, run
+        self.device = torch.device(run.device)
+        self.state: TrainingState = run.restore() or TrainingState()
+        if self.state.weights is not None:
+            load_weights(learner, self.state.weights)
+        self.loss_of = workers.replicate(learner, self.device)
+        self.optimiser = Optimiser(
+            learner, learner.parameter_groups(), settings.learning_rate, settings.weight_decay
+        )
+        if self.state.moments is not None:
+            self.optimiser.load(self.state.moments)
+        self.state.weights = self.state.moments = None
+
+    def run_epoch(self) -> None:
+        state, rank = self.state, workers.rank()
+        self.learner.train()
+        self.optimiser.scale_rate(self.learner.schedule(state.epoch / self.settings.epochs))
+        batches = self.learner.batches(self.run.rng(_BATCHES, state.epoch))
+        for step in range(state.step, len(batches)):
+            self.run.checkpoint(self._snapshot)
+            rng = self.run.rng(_STEP, state.epoch, step, rank)
+            _reseed(rng, self.device)
+            loss = self.loss_of(workers.share(batches[step]), rng)
+            loss.backward()
+            self.optimiser.step()
+            state.loss_sum += loss.item()
+            state.step += 1
+
+    def close_epoch(self) -> None:
+        state = self.state
+        loss = state.loss_sum / max(state.step, 1)
+        if not math.isfinite(loss):
+            raise InputError(
+                f"training diverged in epoch {state.epoch + 1}. Set a smaller learning_rate"
+            )
+        state.losses.append(loss)
+        self.learner.eval()
+        with torch.no_grad():
+            score = workers.agree(self.learner.validate())
+        if score is not None:
+            state.scores.append(float(score))
+            if state.best is None or score > state.scores[state.best_epoch]:
+                state.best, state.best_epoch = weights_of(self.learner), state.epoch
+        state.epoch, state.step, state.loss_sum = state.epoch + 1, 0, 0.0
+
+    def _snapshot(self) -> TrainingState:
+        return replace(self.state, weights=weights_of(self.learner), moments=self.optimiser.save())
+
+
+def _reseed(rng: np.random.Generator, device: torch.device) -> None:
+    seed = int(rng.integers(2**62))
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)

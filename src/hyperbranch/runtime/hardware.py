@@ -1,0 +1,40 @@
+"""Holding a fit to the threads and the device that the user asked for."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+from hyperbranch.errors import InputError
+
+
+def check_device(device: str) -> None:
+    if device == "cpu":
+        return
+    if not (named := re.fullmatch(r"cuda(?::(\d+))?", device)):
+        raise InputError(f"there is no device {device!r}. Use cpu, cuda or cuda:N")
+    import torch
+
+    found = torch.cuda.device_count()
+    if int(named[1] or 0) >= found:
+        cause = f"PyTorch finds {found or 'no'} GPU{'' if found == 1 else 's'}"
+        if torch.version.cuda is None:
+            cause = "this build of PyTorch has no GPU support"
+        raise InputError(f"cannot use device {device}: {cause}. Use the device cpu")
+
+
+@contextmanager
+def limited_threads(jobs: int) -> Iterator[None]:
+    """Limit the thread pools of the numerical libraries that are loaded, and restore them after."""
+    torch = sys.modules.get("torch")
+    before = torch.get_num_threads() if torch else jobs
+    with threadpool_limits(jobs):
+        try:
+            if torch:
+                torch.set_num_threads(jobs)
+            yield
+        finally:
+            if torch:
+                torch.set_num_threads(before)

@@ -1,0 +1,103 @@
+"""The workers that torchrun starts. In any other process there is one worker, and these do little.
+
+Nothing here imports torch until it must.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hyperbranch.errors import InputError
+from hyperbranch.runtime.parallel import count_jobs
+
+if TYPE_CHECKING:
+    import torch
+
+Value = TypeVar("Value")
+
+_rank, _count = 0, 1
+
+
+def cores() -> int:
+    """This worker's share of its machine's cores."""
+    return max(count_jobs(None) // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
+
+
+def restarted() -> bool:
+    """Whether torchrun started this worker anew, after one was lost."""
+    return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")) > 0
+
+
+def rank() -> int:
+    return _rank
+
+
+def count() -> int:
+    """The workers that share each batch. With several, a method trains in mini-batches."""
+    return _count
+
+
+@contextmanager
+def joined(device: str) -> Iterator[str]:
+    """Join torchrun's other workers, on NCCL or Gloo, and give this worker's own device."""
+    global _rank, _count
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield device
+        return
+    import torch
+    from torch import distributed
+
+    if on_gpu := device.startswith("cuda"):
+        local = int(os.environ["LOCAL_RANK"])
+        if local >= torch.cuda.device_count():
+            raise InputError(
+                f"worker {local} needs a GPU of its own, and this machine has "
+                f"{torch.cuda.device_count()}. Lower --nproc-per-node, or use --device cpu"
+            )
+        device = f"cuda:{local}"
+        torch.cuda.set_device(device)
+    store, _rank, _count = next(distributed.rendezvous("env://"))
+    # The store outlives a restart, and would hand out the lost workers' addresses.
+    store = distributed.PrefixStore(os.environ["TORCHELASTIC_RESTART_COUNT"], store)
+    distributed.init_process_group(
+        "nccl" if on_gpu else "gloo", store=store, rank=_rank, world_size=_count
+    )
+    try:
+        yield device
+    finally:
+        _rank, _count = 0, 1
+        distributed.destroy_process_group()
+
+
+def replicate(module: "torch.nn.Module", device: "torch.device") -> "torch.nn.Module":
+    """The module, with its gradients averaged over the workers."""
+    if _count == 1:
+        return module
+    from torch.nn import Embedding, EmbeddingBag
+    from torch.nn.parallel import DistributedDataParallel
+
+    if device.type == "cuda":  # NCCL cannot sum sparse gradients
+        for part in module.modules():
+            if isinstance(part, Embedding | EmbeddingBag):
+                part.sparse = False
+    # Every worker built the same weights and holds the same data, so neither is sent.
+    return DistributedDataParallel(
+        module, init_sync=False, broadcast_buffers=False, find_unused_parameters=True
+    )
+
+
+def share(batch: Any) -> Any:
+    """This worker's part of a batch. One too small to split goes to each worker whole."""
+    return batch[_rank::_count] if len(batch) >= _count > 1 else batch
+
+
+def agree(value: Value) -> Value:
+    """The first worker's value, so that all stop in the same epoch."""
+    if _count == 1:
+        return value
+    from torch import distributed
+
+    box = [value]
+    distributed.broadcast_object_list(box)
+    return box[0]

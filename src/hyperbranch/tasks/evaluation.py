@@ -1,0 +1,137 @@
+"""Comparing methods on held-out data, over several seeds."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from hyperbranch.errors import InputError
+from hyperbranch.io.read import read_graph
+from hyperbranch.models.settings import refuse_unknown
+from hyperbranch.models.table import METHODS, find_method
+from hyperbranch.runtime.hardware import limited_threads
+from hyperbranch.runtime.parallel import Cluster, count_jobs, spread
+from hyperbranch.runtime.progress import quietly, track
+from hyperbranch.tasks import narration
+from hyperbranch.tasks.members import feasible, share_settings
+from hyperbranch.tasks.table import find_protocol
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    method: str
+    settings: dict[str, Any]
+    seed: int
+    options: dict[str, Any]
+
+
+def evaluate(
+    task: str,
+    graph: Any,
+    *,
+    methods: str | Sequence[str] = ("auto",),
+    classes: Any = None,
+    taxonomy: Any = None,
+    annotations: Any = None,
+    settings: Mapping[str, Any] | None = None,
+    validation: Any = None,
+    test: Any = None,
+    seeds: int | Sequence[int] = 5,
+    jobs: int | None = None,
+    device: str = "cpu",
+    tune: int = 0,
+    cluster: Cluster = None,
+) -> pd.DataFrame:
+    """Score methods for "classes", "links" or "labels" on data that they never see.
+
+    Returns one row a method and seed, with each metric and the seconds taken. The task's simple
+    rivals follow the methods named. `seeds` is a count or the seeds themselves; methods share a
+    split within a seed. A key of `settings` goes to each named method that has it, and a table
+    named after a method to that one. With `tune`, each named method first searches that many
+    trials on each seed's validation data.
+    """
+    kind = find_protocol(task)
+    named = _settings_by_method(task, _names(methods), settings or {})
+    options = {"jobs": count_jobs(jobs), "device": device}
+    for method, given in named.items():
+        kind.estimator(method, settings=given, tune=tune, **options)
+    numbers = _seeds(seeds)
+
+    protocol = kind.read(
+        read_graph(graph),
+        classes=classes,
+        taxonomy=taxonomy,
+        annotations=annotations,
+        validation=validation,
+        test=test,
+    )
+    narration.describe_input(protocol.problem)
+    plan = {method: (given, {**options, "tune": tune}) for method, given in named.items()}
+    for rival in _rivals(task, protocol, named):
+        plan[rival] = {}, options
+    trials = [
+        _Trial(method, given, seed, extras)
+        for method, (given, extras) in plan.items()
+        for seed in numbers
+    ]
+    rows = spread(_measure, protocol, trials, jobs=1, cluster=cluster)
+    table = pd.DataFrame(track(rows, "Evaluating", len(trials)))
+    return table[[*table.columns.drop("seconds"), "seconds"]]
+
+
+def _measure(protocol: Any, trial: _Trial) -> dict[str, Any]:
+    estimator = protocol.estimator(
+        trial.method, settings=trial.settings, seed=trial.seed, **trial.options
+    )
+    start = time.perf_counter()
+    with quietly(), limited_threads(estimator.jobs):
+        metrics = protocol.measure(estimator)
+    seconds = time.perf_counter() - start
+    return {"method": trial.method, "seed": trial.seed, **metrics, "seconds": seconds}
+
+
+def _names(methods: str | Sequence[str]) -> list[str]:
+    listed = methods.split(",") if isinstance(methods, str) else methods
+    names = list(dict.fromkeys(name.strip() for name in listed if name.strip()))
+    if not names:
+        raise InputError("name at least one method to evaluate")
+    return names
+
+
+def _seeds(seeds: int | Sequence[int]) -> list[int]:
+    numbers = list(range(seeds) if isinstance(seeds, int) else seeds)
+    if not numbers:
+        raise InputError("seeds must be at least 1")
+    return numbers
+
+
+def _settings_by_method(
+    task: str, names: list[str], given: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Each method's part of the settings. `auto` gets them all, and checks them itself."""
+    tables = {key: given[key] for key in given if key in METHODS[task]}
+    plain = {key: given[key] for key in given if key not in tables}
+    fields = {
+        name: find_method(task, name).model.settings_class.model_fields
+        for name in names
+        if name != "auto"
+    }
+    if "auto" not in names:
+        known = {key for keys in fields.values() for key in keys}
+        refuse_unknown([*plain, *(tables.keys() - names)], list(known), " or ".join(names))
+    return {
+        name: dict(given)
+        if name == "auto"
+        else {key: plain[key] for key in plain if key in fields[name]} | dict(tables.get(name, {}))
+        for name in names
+    }
+
+
+def _rivals(task: str, protocol: Any, named: Mapping[str, Any]) -> list[str]:
+    rivals = share_settings(task, protocol.rivals, {})
+    return [name for name in feasible(task, rivals, protocol.problem) if name not in named]

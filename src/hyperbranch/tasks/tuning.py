@@ -1,0 +1,93 @@
+"""Searching a method's settings on validation data, with Optuna."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hyperbranch.data.problems import Problem
+from hyperbranch.errors import InputError
+from hyperbranch.models.run import Run
+from hyperbranch.models.table import find_method, parse_settings
+from hyperbranch.runtime.parallel import Cluster, spread
+from hyperbranch.runtime.progress import track
+from hyperbranch.tasks.members import fit_member
+
+log = logging.getLogger(__name__)
+
+_ROUND = 4
+"""Trials that are drawn together. It is fixed, so that a cluster of any size draws the same."""
+
+
+@dataclass(frozen=True)
+class Study:
+    task: str
+    method: str
+    training: Problem
+    validation: Any
+    validate: Callable[[Any, Any, Any], float]
+
+
+def search_space(task: str, method: str, given: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
+    """The values to try for each setting that neither the user nor the method has fixed."""
+    if method == "auto":
+        raise InputError("tuning searches the settings of one method. Name it with --method")
+    found = find_method(task, method)
+    search = found.model.settings_class.search
+    space = {key: search[key] for key in search if key not in {**found.preset, **given}}
+    if not space:
+        raise InputError(f"{method} has no setting left to tune")
+    return space
+
+
+def tune(
+    study: Study, given: Mapping[str, Any], trials: int, run: Run, cluster: Cluster
+) -> dict[str, Any]:
+    """The best settings found. The first trial is the defaults, so tuning never does worse."""
+    optuna = _optuna()
+    space = {
+        key: optuna.distributions.CategoricalDistribution(values)
+        for key, values in search_space(study.task, study.method, given).items()
+    }
+    sampler = optuna.samplers.TPESampler(seed=run.seed % 2**32, n_startup_trials=2 * _ROUND - 1)
+    search = optuna.create_study(direction="maximize", sampler=sampler)
+    scores: list[float] = run.restore() or []
+    tried: list[dict[str, Any]] = []
+    shared = study, replace(run, checkpoints=None)
+    for start in track(range(0, trials, _ROUND), "Tuning"):
+        numbers = range(start, min(start + _ROUND, trials))
+        asked = {number: search.ask(space) for number in numbers if number}
+        tried += [{**given, **(asked[n].params if n else {})} for n in numbers]
+        for score in spread(_try, shared, tried[len(scores) :], jobs=1, cluster=cluster):
+            changes = {k: v for k, v in tried[len(scores)].items() if k not in given}
+            log.info("Trial %d scores %.4f: %s", len(scores) + 1, score, _describe(changes))
+            scores.append(score)
+            run.checkpoint(lambda: scores)
+        for number, trial in asked.items():
+            search.tell(trial, scores[number])
+    return tried[scores.index(max(scores))]
+
+
+def _try(shared: tuple[Study, Run], given: Mapping[str, Any]) -> float:
+    study, run = shared
+    try:
+        settings = parse_settings(study.task, study.method, given)
+        member = fit_member(study.task, study.method, study.training, settings, run)
+    except InputError as error:  # drawn settings may diverge, or not fit in memory
+        log.warning("A trial failed: %s", error)
+        return -math.inf
+    return float(study.validate(member.model, study.training, study.validation))
+
+
+def _describe(changes: Mapping[str, Any]) -> str:
+    return " ".join(f"{key}={value}" for key, value in changes.items()) or "the defaults"
+
+
+def _optuna() -> Any:
+    try:
+        import optuna
+    except ImportError:
+        raise InputError("tuning needs Optuna: pip install 'hyperbranch[tune]'") from None
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    return optuna
