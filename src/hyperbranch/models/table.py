@@ -23,13 +23,15 @@ class Method:
         return getattr(import_module(f"hyperbranch.models.{module}"), name)
 
 
-CLASSES: dict[str, Method] = {
-}
+CLASSES: dict[str, Method] = {}
 
-LINKS: dict[str, Method] = {
-}
+LINKS: dict[str, Method] = {}
 
 LABELS: dict[str, Method] = {
+    "frequency": Method("labels.frequency:LabelFrequency"),
+    "vote": Method("labels.vote:NeighbourVote"),
+    "spectral": Method("labels.ridge:SpectralRidge"),
+    "ease": Method("labels.ease:Ease"),
 }
 
 METHODS = {"classes": CLASSES, "links": LINKS, "labels": LABELS}

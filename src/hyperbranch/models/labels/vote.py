@@ -1,0 +1,35 @@
+"""`vote`: the share of a node's annotated neighbours that have the label."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.models.labels.base import Heads, TwoHeaded
+from hyperbranch.models.labels.columns import used_labels
+from hyperbranch.models.labels.frequency import known_labels, label_shares
+from hyperbranch.models.labels.neighbours import neighbour_strengths
+from hyperbranch.models.run import Run
+
+_TIE_BREAK = np.float32(0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourVote(TwoHeaded):
+    """Frequency breaks ties, and answers alone for a node without an annotated neighbour."""
+
+    shares: Array
+
+    @classmethod
+    def fit(cls, problem: LabelProblem, settings: Any, run: Run) -> Self:
+        labels = used_labels(problem)
+        return cls(labels, label_shares(problem, labels))
+
+    def heads(self, problem: LabelProblem, nodes: Array) -> Heads:
+        voters = neighbour_strengths(problem.graph)[nodes]
+        total = (voters @ (known_labels(problem) > 0))[:, None] + _TIE_BREAK
+        votes = ((voters @ m)[:, self.labels].toarray() for m in (problem.direct, problem.closure))
+        pairs = zip(votes, self.shares, strict=True)
+        return Heads(*((vote + _TIE_BREAK * shares) / total for vote, shares in pairs))
