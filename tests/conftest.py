@@ -1,8 +1,17 @@
+import logging
+import os
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # test processes share the cores
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +20,82 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("../shared/data is absent")
     return SHARED / "data"
+
+
+@pytest.fixture(autouse=True)
+def _fresh_logger():
+    """The command line sets up the logger for its whole process."""
+    yield
+    logger = logging.getLogger("hyperbranch")
+    logger.handlers = []
+    logger.setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and returns its `status`, `out` and `err`."""
+    from hyperbranch.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code or 0, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def start():
+    """Starts `python -m …` in a process of its own, which is killed when the test ends."""
+    started = []
+
+    def run(module, *arguments, **options):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(command, **pipes | options))
+        return started[-1]
+
+    yield run
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="session")
+def groups(tmp_path_factory):
+    """A folder with every kind of table for 120 nodes in 4 groups, which each task can learn."""
+    folder = tmp_path_factory.mktemp("groups")
+    rng = np.random.default_rng(0)
+    group = np.arange(120) % 4
+    ids = np.array(["007", "7", "NA", *(f"n{i}" for i in range(3, 120))])
+    chance = np.where(group[:, None] == group, 0.25, 0.01)
+    source, target = np.nonzero(np.triu(rng.random(chance.shape) < chance, 1))
+    features = np.eye(4, 6)[group] + rng.normal(0, 0.5, (120, 6))
+    leaves = [(f"g{g}.{i}", f"g{g}") for g in range(4) for i in range(3)]
+    noted = [(ids[n], f"g{group[n]}.{i}") for n in range(100) for i in rng.permutation(3)[:2]]
+    tables = {
+        "edges": pd.DataFrame({"source": ids[source], "target": ids[target]}),
+        "features": pd.DataFrame({"node": ids} | {f"f{i}": f for i, f in enumerate(features.T)}),
+        "classes": pd.DataFrame({"node": ids, "class": np.array(list("abcd"))[group]})[:80],
+        "taxonomy": pd.DataFrame(
+            leaves + [(f"g{g}", "all") for g in range(4)], columns=["child", "parent"]
+        ),
+        "annotations": pd.DataFrame(noted, columns=["node", "label"]),
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.tsv", sep="\t", index=False, float_format="%.3f")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def inputs(groups):
+    """The arguments that give `fit` and `evaluate` each task on `groups`."""
+    edges, features = groups / "edges.tsv", ["--features", groups / "features.tsv"]
+    labels = ["--taxonomy", groups / "taxonomy.tsv", "--annotations", groups / "annotations.tsv"]
+    return {
+        "classes": ["classes", edges, *features, "--classes", groups / "classes.tsv"],
+        "links": ["links", edges, *features],
+        "labels": ["labels", edges, *labels],
+    }

@@ -1,13 +1,13 @@
 """The command line: options in, one library call, a table out."""
 
-import logging
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
 from hyperbranch import __version__
-from hyperbranch.cli import evaluate, fit, predict, show
+from hyperbranch.cli import demo, evaluate, fit, inspect, predict, ricci, show
+from hyperbranch.cli.notices import show_notices
 from hyperbranch.errors import InputError
 
 app = typer.Typer(
@@ -17,11 +17,10 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in ("demo", "inspect", "curvature", "communities"):
-    try:
-        app.command()(getattr(__import__(f"hyperbranch.cli.{_name}", fromlist=["_"]), _name))
-    except ModuleNotFoundError:
-        continue
+app.command()(demo.demo)
+app.command()(inspect.inspect)
+app.command()(ricci.curvature)
+app.command()(ricci.communities)
 app.add_typer(fit.app, name="fit")
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
@@ -43,16 +42,7 @@ def _start(
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings.")] = False,
 ) -> None:
     """Find a network's missing classes, links and labels, with curvature and hyperbolic space."""
-    logger = logging.getLogger("hyperbranch")
-    logger.handlers = [_Notices()]
-    logger.setLevel(logging.WARNING if quiet else logging.INFO)
-
-
-class _Notices(logging.Handler):
-    """Looks up standard error each time, since a progress bar swaps it to print above itself."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+    show_notices(quiet=quiet)
 
 
 def main(arguments: list[str] | None = None) -> None:

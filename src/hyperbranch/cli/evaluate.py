@@ -8,6 +8,7 @@ import typer
 import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
+from hyperbranch.cli.notices import leave_to_summary
 from hyperbranch.cli.settings import gather_settings
 from hyperbranch.io.atomic import check_writable, replacing
 
@@ -53,6 +54,7 @@ def evaluate(
 
     if output is not None:
         check_writable(output)
+    leave_to_summary()
     runs = hb.evaluate(
         task,
         graph_from(context.params),

@@ -11,6 +11,7 @@ import typer
 import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
+from hyperbranch.cli.notices import leave_to_summary
 from hyperbranch.cli.settings import gather_settings
 from hyperbranch.io.atomic import check_writable
 from hyperbranch.runtime import workers
@@ -118,9 +119,10 @@ def fit_labels(
 
 @contextmanager
 def _saving(estimator: Any, given: dict[str, Any]) -> Iterator[Any]:
-    """An estimator to fit, which is then saved. Under torchrun, the first worker speaks and saves."""
+    """An estimator to fit, which is then saved. Of torchrun's workers, one speaks and saves."""
     output = Path(given["output"])
     check_writable(output)
+    leave_to_summary()
     config = given["config"] and Path(given["config"])
     with workers.joined(given["device"]) as device:
         first = workers.rank() == 0

@@ -48,7 +48,7 @@ Evidence = Annotated[
     str,
     Option(
         metavar="CODES",
-        help="Keep the annotations with this evidence: experimental, all, or codes such as IDA,IMP.",
+        help="The evidence to keep: experimental, all, or codes such as IDA,IMP.",
         rich_help_panel=_INPUTS,
     ),
 ]

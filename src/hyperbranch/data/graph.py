@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from hyperbranch.data.account import Account
 from hyperbranch.data.stored import Array, Stored
 
 Weighting: TypeAlias = Literal["ignore", "length", "strength"]
@@ -31,6 +32,59 @@ class Graph(Stored):
     """(nodes, features) float32."""
     names: Array | None = None
     """(nodes,) a name to show beside each id, such as a gene symbol, or ""."""
+    aliases: Array | None = None
+    """(aliases,) other names for the nodes."""
+    alias_nodes: Array | None = None
+    """(aliases,) the node of each, or a negative number for a name that fits several."""
+    accounts: tuple[Account, ...] = ()
+    """What became of the rows of each input."""
+
+    @staticmethod
+    def from_edges(
+        edges: Any, *, nodes: Any = None, features: Any = None, weights: Weighting = "ignore"
+    ) -> "Graph":
+        """A graph from (source, target[, weight]) rows.
+
+        The rows of the `features` matrix follow `nodes`. Without those, row i is node i.
+        """
+        from hyperbranch.data import adapters
+
+        return adapters.from_edges(edges, nodes, features, weights)
+
+    @staticmethod
+    def from_networkx(
+        graph: Any,
+        *,
+        weights: Weighting = "ignore",
+        weight: str = "weight",
+        features: str | None = None,
+    ) -> "Graph":
+        """A graph from NetworkX. `weight` names an edge attribute, and `features` a node's."""
+        from hyperbranch.data import adapters
+
+        return adapters.from_networkx(graph, weight, features, weights)
+
+    @staticmethod
+    def from_scipy(
+        matrix: Any, *, ids: Any = None, features: Any = None, weights: Weighting = "ignore"
+    ) -> "Graph":
+        """A graph from an adjacency matrix. `ids` names its rows, which are otherwise 0, 1, …"""
+        from hyperbranch.data import adapters
+
+        return adapters.from_scipy(matrix, ids, features, weights)
+
+    @staticmethod
+    def from_pyg(data: Any, *, weights: Weighting = "ignore") -> "Graph":
+        """A graph from the `edge_index`, `edge_weight` and `x` of a PyTorch Geometric `Data`."""
+        from hyperbranch.data import adapters
+
+        return adapters.from_pyg(data, weights)
+
+    def to_networkx(self, *, edges: Any = None, nodes: Any = None) -> Any:
+        """A NetworkX graph, whose edges and nodes get the columns of result tables as attributes."""
+        from hyperbranch.data import adapters
+
+        return adapters.to_networkx(self, edges, nodes)
 
     @property
     def n_nodes(self) -> int:

@@ -1,9 +1,10 @@
 """The DAG of labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scipy.sparse import csr_array
 
+from hyperbranch.data.account import Account
 from hyperbranch.data.stored import Array, Stored
 
 
@@ -21,6 +22,11 @@ class Taxonomy(Stored):
     """(labels, labels) float32: row i has a one for i and for each of its ancestors."""
     depth: Array
     """(labels,) the longest path from a root. A parent's is below its child's."""
+    successors: dict[str, str] = field(default_factory=dict)
+    """The label that stands for each alternative or replaced id."""
+    excluded: dict[str, str] = field(default_factory=dict)
+    """Why each of the source's other terms is no label."""
+    accounts: tuple[Account, ...] = ()
 
     @property
     def n_labels(self) -> int:

@@ -92,7 +92,7 @@ class Estimator(ABC, Generic[P]):
         return narration.score_table(self._fitted)
 
     def embeddings(self, coordinates: str = "ball") -> pd.DataFrame:
-        """The points, in "ball", "hyperboloid" or "tangent" coordinates: id, kind, branch, c, x0…"""
+        """The points in "ball", "hyperboloid" or "tangent" coordinates, as `export` writes them."""
         from hyperbranch.tasks.exports import embedding_table
 
         return embedding_table(self, coordinates)

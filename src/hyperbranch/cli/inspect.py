@@ -1,0 +1,43 @@
+"""`hyperbranch inspect`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import hyperbranch as hb
+from hyperbranch.cli import options as o
+from hyperbranch.cli.inputs import graph_from, labelling_from
+from hyperbranch.cli.notices import leave_to_summary
+from hyperbranch.errors import InputError
+
+
+def inspect(
+    context: typer.Context,
+    edges: Annotated[Path | None, typer.Argument(metavar="[EDGES]", help="The network.")] = None,
+    features: o.Features = None,
+    classes: o.Classes = None,
+    taxonomy: o.Taxonomy = None,
+    annotations: o.Annotations = None,
+    nodes: o.Nodes = None,
+    aliases: o.Aliases = None,
+    columns: o.Columns = None,
+    weights: o.Weights = "ignore",
+    min_weight: o.MinWeight = None,
+    namespace: o.Namespace = None,
+    evidence: o.Evidence = "all",
+    shape: Annotated[bool, typer.Option(help="Measure Gromov's δ and curvature.")] = True,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+    as_json: o.Json = False,
+) -> None:
+    """Account for every row of the inputs, and describe the network's shape."""
+    if edges is None and (features or nodes or aliases or columns or min_weight is not None):
+        raise InputError("these options describe a network. Give its edges too")
+    if not as_json:
+        leave_to_summary()
+    graph = edges and graph_from(context.params)
+    labelling = labelling_from(context.params)
+    summary = hb.inspect(graph, classes=classes, **labelling, shape=shape, seed=seed, jobs=jobs)
+    print(json.dumps(summary.as_dict(), indent=2) if as_json else summary)

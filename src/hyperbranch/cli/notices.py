@@ -1,0 +1,26 @@
+"""The library's notices, on standard error."""
+
+import logging
+import sys
+
+_logger = logging.getLogger("hyperbranch")
+_SUMMARISED = ("edges", "nodes", "features", "aliases", "classes", "terms", "taxonomy", "annotations")
+
+
+class _Notices(logging.Handler):
+    """Looks up standard error each time, since a progress bar swaps it to print above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
+def show_notices(*, quiet: bool) -> None:
+    _logger.handlers = [_Notices()]
+    _logger.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def leave_to_summary() -> None:
+    """Hold back what each input announces, where a summary of them all will follow."""
+    if _logger.isEnabledFor(logging.INFO):
+        for handler in _logger.handlers:
+            handler.addFilter(lambda record: getattr(record, "role", None) not in _SUMMARISED)

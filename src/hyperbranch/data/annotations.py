@@ -1,0 +1,178 @@
+"""Annotations as their source lists them, and their match to a network and a taxonomy."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from hyperbranch.data.account import Account, counted
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, collapse, date_notice, find, look_up, objects
+from hyperbranch.data.matching import SEVERAL, find_aliases, find_nodes, first_rows, no_overlap
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.errors import InputError
+
+EXPERIMENTAL = ("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "HTP", "HDA", "HMP", "HGI", "HEP")
+MOST_IMPLIED = 500_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Annotations:
+    """Node–label pairs by name. They meet a network and a taxonomy in `fit`."""
+
+    nodes: Array
+    labels: Array
+    negated: Array
+    evidence: Array | None
+    account: Account
+    place: Callable[[int], str]
+    symbols: Array | None = None
+    synonyms: Array | None = None
+    """For each row, the node's other names with | between them."""
+    wanted: tuple[str, ...] | None = None
+    """The evidence codes to keep, or None for all."""
+
+    def show(self, row: int) -> str:
+        return f"{self.place(row)}: {self.nodes[row]} {self.labels[row]}"
+
+    def __repr__(self) -> str:
+        return f"Annotations({counted(len(self.nodes), 'row')} of {self.account.source})"
+
+
+def find_labels(taxonomy: Taxonomy, names: Array) -> Array:
+    """Each name's label, also through an alternative or replaced id, or a negative number."""
+    current = objects([taxonomy.successors.get(name, name) for name in names])
+    return find(current, taxonomy.ids)
+
+
+def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> LabelProblem:
+    """The problem. Its graph has the account of the annotations, and their symbols as names."""
+    account, show = deepcopy(given.account), given.show
+    nodes, labels = _find_genes(graph, given, account), find_labels(taxonomy, given.labels)
+    if (nodes == UNKNOWN).all():
+        raise no_overlap(account.source, given.nodes, graph)
+    kept = _sift_labels(given, taxonomy, labels, account, _sift_evidence(given, account))
+    strangers = kept & (nodes == UNKNOWN)
+    account.notes += date_notice(given.nodes[strangers])
+    kept = account.sift(kept, strangers, "not a node of the network (--nodes adds nodes)", show)
+    kept = account.sift(kept, nodes == AMBIGUOUS, SEVERAL, show)
+
+    shape = graph.n_nodes, taxonomy.n_labels
+    denied = kept & given.negated
+    keys = nodes.astype(np.int64) * shape[1] + labels
+    kept = account.sift(kept, denied, "NOT, so the label is never suggested for the node", show)
+    if given.evidence is not None and (electronic := np.sum(kept & (given.evidence == "IEA"))):
+        account.notes.append(
+            f"{electronic:,} of {counted(kept.sum(), 'usable row')} are electronic (IEA). "
+            "--evidence experimental leaves those out"
+        )
+    repeated = first_rows(np.where(kept, keys, -1)) != np.arange(len(keys))
+    kept = account.sift(kept, repeated, "a duplicate", show)
+    if len(conflicts := np.flatnonzero(kept & np.isin(keys, keys[denied]))):
+        account.notes.append(
+            f"{counted(len(conflicts), 'conflict')} between an annotation and a NOT, such as "
+            f"{show(conflicts[0])}. The annotation stays"
+        )
+    _check_size(account, taxonomy, labels[kept])
+    graph = replace(_with_symbols(graph, given, nodes), accounts=(*graph.accounts, account))
+    return LabelProblem(graph, taxonomy, _ones(keys[kept], shape), _ones(keys[denied], shape))
+
+
+def _sift_evidence(given: Annotations, account: Account) -> Array:
+    kept = np.ones(len(given.nodes), bool)
+    if given.evidence is None:
+        return kept
+    kept = account.sift(kept, given.evidence == "ND", "evidence ND: nothing is known", given.show)
+    if given.wanted is None:
+        return kept
+    unwanted = ~pd.Series(given.evidence).isin(given.wanted).to_numpy() & ~given.negated
+    return account.sift(kept, unwanted, "other evidence than was asked for", given.show)
+
+
+def _sift_labels(
+    given: Annotations, taxonomy: Taxonomy, labels: Array, account: Account, kept: Array
+) -> Array:
+    lost = np.flatnonzero(labels < 0)
+    reasons = np.full(len(labels), "", object)
+    unknown = "an unknown label, which the taxonomy lacks"
+    reasons[lost] = [taxonomy.excluded.get(name, unknown) for name in given.labels[lost]]
+    if (reasons == unknown).all():
+        raise InputError(
+            f"none of the labels in {account.source}, such as {given.labels[0]!r}, is in the "
+            f"taxonomy, whose ids are like {taxonomy.ids[0]!r}"
+        )
+    for reason in pd.unique(reasons[lost]):
+        kept = account.sift(kept, reasons == reason, reason, given.show)
+    if moved := sum(name in taxonomy.successors for name in given.labels[kept]):
+        account.notes.append(f"moved {counted(moved, 'row')} from a retired id to its successor")
+    return kept
+
+
+def _find_genes(graph: Graph, given: Annotations, account: Account) -> Array:
+    """Each row's node: by id, by symbol, as an alias, and last by a name that is only its own."""
+    if given.symbols is None or given.synonyms is None:
+        return find_nodes(graph, given.nodes)
+    gene, ids = pd.factorize(given.nodes)
+    first = np.unique(gene, return_index=True)[1]
+    symbols, synonyms = given.symbols[first], given.synonyms[first]
+    nodes = find(ids, graph.ids)
+    steps: dict[str, Callable[[], Array]] = {
+        "their symbol (column 3)": lambda: find(symbols, graph.ids),
+        "an alias": lambda: find_aliases(graph, ids),
+        "an alias that is their symbol": lambda: _unclaimed(find_aliases(graph, symbols), nodes),
+        "a synonym (column 11)": lambda: _unclaimed(_by_synonym(graph, symbols, synonyms), nodes),
+    }
+    for way, step in steps.items():
+        found, lost = step(), nodes == UNKNOWN
+        nodes[lost] = found[lost]
+        if count := np.count_nonzero(found[lost] >= 0):
+            account.notes.append(f"matched {counted(count, 'id')} through {way}")
+    return nodes[gene]
+
+
+def _by_synonym(graph: Graph, symbols: Array, synonyms: Array) -> Array:
+    lists = [text.split("|") for text in synonyms]
+    names = objects([name for each in lists for name in each])
+    genes = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    everyone = np.arange(len(lists))
+    owners = look_up(names, np.concatenate([names, symbols]), np.concatenate([genes, everyone]))
+    nodes = find(names, graph.ids)
+    usable = (nodes >= 0) & (owners >= 0)
+    return look_up(everyone, genes[usable], nodes[usable])
+
+
+def _unclaimed(found: Array, nodes: Array) -> Array:
+    """A weak match does not take a node that a stronger one gave to another gene."""
+    return np.where(np.isin(found, nodes[nodes >= 0]), UNKNOWN, found)
+
+
+def _with_symbols(graph: Graph, given: Annotations, nodes: Array) -> Graph:
+    if given.symbols is None:
+        return graph
+    codes, symbols = pd.factorize(given.symbols[nodes >= 0])
+    named, code = collapse(nodes[nodes >= 0], codes)
+    names = np.full(graph.n_nodes, "", object)
+    names[named[code >= 0]] = symbols[code[code >= 0]]
+    return replace(graph, names=names)
+
+
+def _check_size(account: Account, taxonomy: Taxonomy, labels: Array) -> None:
+    if not len(labels):
+        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in account.dropped.items())
+        raise InputError(f"{account.source} is left with no annotation. Rows dropped: {reasons}")
+    implied = np.diff(taxonomy.ancestors.indptr)[labels].sum(dtype=np.int64)
+    if implied > MOST_IMPLIED:
+        raise InputError(
+            f"the annotations of {account.source} imply {implied:,} pairs of a node and an "
+            f"ancestor, past the closure's limit of {MOST_IMPLIED:,}. Use fewer, or a slimmer taxonomy"
+        )
+
+
+def _ones(keys: Array, shape: tuple[int, int]) -> csr_array:
+    rows, columns = (part.astype(np.int32) for part in np.divmod(np.unique(keys), shape[1]))
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)

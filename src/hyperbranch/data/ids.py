@@ -1,0 +1,82 @@
+"""Turning the user's ids into indices."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.stored import Array
+
+UNKNOWN, AMBIGUOUS = -1, -2
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]?"
+_DATE = re.compile(
+    rf"\d\d?[-. /]+{_MONTH}([-. /]+\d+)?|{_MONTH}[-. /]+\d+|\d{{1,4}}([-./]\d+){{2}}( [\d:]+)?",
+    re.IGNORECASE,
+)
+
+
+def objects(items: Collection[Any]) -> Array:
+    """One element an item, also where the items are tuples."""
+    return np.fromiter(items, object, len(items))
+
+
+def sort_ids(ids: Array) -> Array:
+    """The order of distinct ids. It goes by their text, so that 7 and "7" give the same results."""
+    texts = list(map(str, ids))
+    order = sorted(range(len(ids)), key=texts.__getitem__)
+    if all(map(str.isdecimal, texts)):
+        order.sort(key=list(map(len, texts)).__getitem__)
+    return np.array(order, np.intp)
+
+
+def number_ids(ids: Array) -> tuple[Array, Array]:
+    """The distinct ids, sorted, and the place of each given id among them."""
+    codes, distinct = pd.factorize(ids)
+    order = sort_ids(distinct)
+    return distinct[order], np.argsort(order).astype(np.int32)[codes]
+
+
+def find(names: Array, ids: Array) -> Array:
+    """Each name's place among distinct ids, or UNKNOWN. A file's "7" finds the integer 7."""
+    places = _index(ids).get_indexer(_index(names))
+    if (lost := places < 0).any() and not all(map(_is_text, (ids, names[lost]))):
+        texts = objects(list(map(str, ids)))
+        places[lost] = look_up(objects(list(map(str, names[lost]))), texts, np.arange(len(ids)))
+    return places
+
+
+def look_up(names: Array, keys: Array, values: Array) -> Array:
+    """Each name's value, or UNKNOWN, or AMBIGUOUS where its key has several values."""
+    distinct, single = collapse(keys, values)
+    return np.append(single, UNKNOWN)[_index(distinct).get_indexer(_index(names))]
+
+
+def collapse(keys: Array, values: Array) -> tuple[Array, Array]:
+    """The distinct keys, each with its one value or AMBIGUOUS."""
+    codes, distinct = pd.factorize(keys)
+    single = np.empty(len(distinct), np.int64)
+    single[codes] = values
+    single[codes[single[codes] != values]] = AMBIGUOUS
+    return distinct, single
+
+
+def date_notice(unmatched: Array) -> list[str]:
+    """A sentence on the ids that a spreadsheet seems to have turned into dates, if any."""
+    dates = [text for text in map(str, pd.unique(unmatched)) if _DATE.fullmatch(text)]
+    if not dates:
+        return []
+    return [
+        f"ids that match nothing look like dates ({', '.join(dates[:3])}). A spreadsheet does that "
+        "to genes such as MARCH1 and SEPT2: import the column as text, and save it again"
+    ]
+
+
+def _index(ids: Array) -> pd.Index:
+    return pd.Index(ids, dtype=object, tupleize_cols=False)
+
+
+def _is_text(ids: Array) -> bool:
+    return pd.api.types.infer_dtype(ids, skipna=False) == "string"

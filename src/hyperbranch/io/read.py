@@ -1,0 +1,188 @@
+"""Reading a network, a taxonomy and annotations, each in the format that it has."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hyperbranch.data.account import Account
+from hyperbranch.data.ancestry import build_taxonomy
+from hyperbranch.data.annotations import EXPERIMENTAL, Annotations
+from hyperbranch.data.building import EdgeRows, build_graph
+from hyperbranch.data.graph import Graph, Weighting
+from hyperbranch.data.ids import number_ids, objects
+from hyperbranch.data.matching import admit_nodes, first_rows, with_aliases, with_features
+from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers import schemas
+from hyperbranch.io.readers.edge_list import read_edge_list
+from hyperbranch.io.readers.gaf import is_gaf, read_gaf, says_not
+from hyperbranch.io.readers.gmt import read_gmt
+from hyperbranch.io.readers.graphml import read_graphml
+from hyperbranch.io.readers.matrices import read_matrix
+from hyperbranch.io.readers.matrix_market import read_matrix_market
+from hyperbranch.io.readers.obo import read_obo
+from hyperbranch.io.readers.sif import read_sif
+from hyperbranch.io.readers.table import is_path, read_table
+from hyperbranch.io.readers.text import Text
+
+_OTHER_CODES = "IBA IBD IKR IRD ISS ISO ISA ISM IGC RCA TAS NAS IC IEA"
+
+
+def read_graph(
+    source: Any,
+    *,
+    nodes: Any = None,
+    features: Any = None,
+    aliases: Any = None,
+    columns: str | Sequence[str] | None = None,
+    weights: Weighting = "ignore",
+    min_weight: float | None = None,
+) -> Graph:
+    """Read a network from a DataFrame, or from a table, SIF, GraphML or Matrix Market file.
+
+    `nodes` and `features` may add nodes, and `aliases` gives them other names. `columns` picks
+    the source, the target and perhaps the weight, by name or by number from 1. `weights` says what
+    a weight means, and `min_weight` drops lighter edges.
+    """
+    if isinstance(source, Graph):
+        if columns is not None or weights != "ignore" or min_weight is not None:
+            raise InputError("columns and weights are chosen when a Graph is made, and not after")
+        graph, accounts = source, []
+    else:
+        graph = build_graph(_read_edges(source, columns), weights, min_weight)
+        accounts, graph = list(graph.accounts), replace(graph, accounts=())
+    other_names = None if aliases is None else read_table(aliases, schemas.ALIASES)
+
+    def named(graph: Graph, account: Account) -> Graph:
+        if other_names is None:
+            return graph
+        return with_aliases(graph, other_names["node"], other_names["alias"], account, other_names.show)
+
+    if nodes is not None or features is not None:
+        graph = named(graph, Account("aliases", other_names.name if other_names else "", ""))
+    if nodes is not None:
+        listed = read_table(nodes, schemas.NODES)
+        graph, _ = admit_nodes(graph, listed["node"], listed.account, listed.show)
+        accounts.append(listed.account)
+    if features is not None:
+        graph = _add_features(graph, features, accounts)
+    if other_names is not None:  # again, for the nodes that were added
+        graph = named(graph, other_names.account)
+        accounts.append(other_names.account)
+    for account in accounts:
+        account.announce()
+    return replace(graph, accounts=(*graph.accounts, *accounts)) if accounts else graph
+
+
+def read_taxonomy(source: Any, *, namespace: str | None = None) -> Taxonomy:
+    """Read an OBO file, or a table of `child parent [name]`. `namespace` keeps one OBO namespace."""
+    if isinstance(source, Taxonomy) and namespace is None:
+        return source
+    source = Text(source) if is_path(source) else source
+    if isinstance(source, Text) and (source.suffix == ".obo" or "[Term]" in source.head):
+        taxonomy = read_obo(source, namespace)
+    elif namespace is not None:
+        raise InputError("only an OBO file has namespaces. Leave --namespace out")
+    else:
+        taxonomy = _read_taxonomy_table(source)
+    for account in taxonomy.accounts:
+        account.announce()
+    return taxonomy
+
+
+def read_annotations(source: Any, *, evidence: str | Sequence[str] = "all") -> Annotations:
+    """Read a GAF or GMT file, or a table of `node label`.
+
+    `evidence` is "all", "experimental", or codes. ND always goes, and NOT always counts.
+    """
+    wanted = _evidence_codes(evidence)
+    if not isinstance(source, Annotations):
+        source = _read_annotation_rows(Text(source) if is_path(source) else source)
+    if not len(source.nodes):
+        raise InputError(f"{source.account.source} is empty: it has no annotations")
+    if wanted is None:
+        return source
+    if source.evidence is None:
+        raise InputError(f"{source.account.source} has no evidence codes. Leave --evidence out")
+    return replace(source, wanted=wanted)
+
+
+def _read_edges(source: Any, columns: Any) -> EdgeRows:
+    if not is_path(source):
+        if hasattr(source, "adj") or hasattr(source, "edge_index") or sparse.issparse(source):
+            raise InputError("convert this with Graph.from_networkx, from_pyg or from_scipy first")
+        return read_edge_list(source, columns)
+    text = Text(source)
+    reader: Callable[[Text], EdgeRows]
+    if text.suffix == ".sif":
+        reader = read_sif
+    elif text.suffix == ".mtx" or text.starts_with("%%matrixmarket"):
+        reader = read_matrix_market
+    elif text.suffix == ".graphml" or text.starts_with("<?xml", "<graphml"):
+        reader = read_graphml
+    else:
+        return read_edge_list(text, columns)
+    if columns is not None:
+        raise InputError(f"{text.name} is not a table, so it has no columns. Leave --columns out")
+    return reader(text)
+
+
+def _add_features(graph: Graph, source: Any, accounts: list[Account]) -> Graph:
+    if is_path(source) and Path(source).suffix.lower() in (".npy", ".npz"):
+        name, (ids, matrix) = os.fspath(source), read_matrix(Path(source))
+    elif isinstance(source, np.ndarray) or sparse.issparse(source):
+        name, ids, matrix = "the matrix of features", objects(range(source.shape[0])), source
+    else:
+        table = read_table(source, schemas.FEATURES)
+        accounts.append(table.account)
+        values = table.floats(table["others"], "feature")
+        return with_features(graph, table["node"], values, table.account, table.show)
+    accounts.append(Account("features", name, f"a matrix of shape {matrix.shape}", len(ids)))
+    return with_features(graph, ids, matrix, accounts[-1], lambda row: f"node {ids[row]}")
+
+
+def _read_taxonomy_table(source: Any) -> Taxonomy:
+    """A row without a parent declares a root, and can name it."""
+    table = read_table(source, schemas.TAXONOMY, blank=("parent",))
+    children, parents = table["child"], table["parent"]
+    ids, codes = number_ids(np.concatenate([children, parents]))
+    keys = codes[: len(table)].astype(np.int64) * len(ids) + codes[len(table) :]
+    repeated = first_rows(keys) != np.arange(len(table))
+    kept = table.account.sift(np.ones(len(table), bool), repeated, "a duplicate", table.show)
+    names: dict[object, str] = {}
+    if "name" in table.columns:
+        names = {c: str(name) for c, name in sorted(zip(children, table["name"], strict=True), key=str) if name}
+    kept &= parents != ""
+    taxonomy = build_taxonomy(table.name, children, names, children[kept], parents[kept])
+    return replace(taxonomy, accounts=(table.account,))
+
+
+def _read_annotation_rows(source: Any) -> Annotations:
+    if isinstance(source, Text) and source.suffix == ".gmt":
+        return read_gmt(source)
+    if isinstance(source, Text) and is_gaf(source):
+        return read_gaf(source)
+    table = read_table(source, schemas.ANNOTATIONS)
+    negated = np.array([*map(says_not, table.columns.get("qualifier", [""] * len(table)))], bool)
+    evidence = table.columns.get("evidence")
+    if evidence is not None:
+        evidence = objects([str(code).upper() for code in evidence])
+    return Annotations(table["node"], table["label"], negated, evidence, table.account, table.place)
+
+
+def _evidence_codes(evidence: str | Sequence[str]) -> tuple[str, ...] | None:
+    listed = evidence.replace(",", " ").split() if isinstance(evidence, str) else evidence
+    codes = [code.upper() for code in listed]
+    if codes == ["ALL"]:
+        return None
+    known = [*EXPERIMENTAL, *_OTHER_CODES.split()]
+    if not codes or set(codes) - {*known, "EXPERIMENTAL"}:
+        raise InputError(
+            f"evidence is all, experimental, or codes among {','.join(known)}, and not {evidence!r}"
+        )
+    return (*codes, *EXPERIMENTAL) if "EXPERIMENTAL" in codes else tuple(codes)

@@ -1,0 +1,33 @@
+"""Gene sets: on each line a name, a description and the members, parted by tabs."""
+
+import numpy as np
+
+from hyperbranch.data.account import Account
+from hyperbranch.data.annotations import Annotations
+from hyperbranch.data.ids import objects
+from hyperbranch.io.readers.cells import split
+from hyperbranch.io.readers.text import Text
+
+
+def read_gmt(text: Text) -> Annotations:
+    account = Account("annotations", text.name, "GMT, one row a member of a set")
+    nodes: list[str] = []
+    labels: list[str] = []
+    numbers: list[int] = []
+    for number, line in text.lines():
+        if not line.strip():
+            continue
+        name, *others = split(line, "\t")
+        if not (name and others):
+            raise text.error(number, "a GMT line has a name, a description and members, with tabs")
+        members = list(filter(None, others[1:]))
+        if not members:
+            account.drop("a set without members", f"line {number}: {name}")
+        account.read += max(len(members), 1)
+        nodes += members
+        labels += [name] * len(members)
+        numbers += [number] * len(members)
+    negated = np.zeros(len(nodes), bool)
+    return Annotations(
+        objects(nodes), objects(labels), negated, None, account, lambda row: f"line {numbers[row]}"
+    )

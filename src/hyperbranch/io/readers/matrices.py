@@ -1,0 +1,63 @@
+"""Features as NumPy's .npy, or as an .npz that holds a SciPy matrix or one array. No pickle."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hyperbranch.data.ids import objects
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers.text import check_unpacked, readable
+
+MOST_ROWS, MOST_COLUMNS = 50_000_000, 10_000_000
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, SyntaxError,
+    TokenError, RuntimeError, MemoryError, OverflowError, AttributeError,
+)  # fmt: skip
+
+
+def read_matrix(path: Path) -> tuple[Array, Any]:
+    """The ids of the rows, and the matrix."""
+    with readable(path):
+        try:
+            ids, matrix = _read_npz(path) if zipfile.is_zipfile(path) else (None, _read_npy(path))
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(
+                f"{path} is not a whole matrix of plain numbers ({error}). Save it with numpy.save "
+                "or scipy.sparse.save_npz, and any ids as an array of text: no pickle is read"
+            ) from None
+    if matrix.ndim != 2 or matrix.shape[0] > MOST_ROWS or matrix.shape[1] > MOST_COLUMNS:
+        raise InputError(
+            f"{path} has the shape {matrix.shape}. Features are a matrix, within the limit of "
+            f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns"
+        )
+    names = range(matrix.shape[0]) if ids is None else ids.ravel().astype(str).tolist()
+    return objects(list(map(str, names))), matrix
+
+
+def _read_npy(path: Path) -> Array:
+    """Mapping the file checks its declared size before anything is allocated."""
+    return np.array(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def _read_npz(path: Path) -> tuple[Array | None, Any]:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_unpacked(str(path), unpacked, path.stat().st_size)
+    with np.load(path, allow_pickle=False) as arrays:
+        ids = arrays.get("ids")
+        if "format" not in arrays:
+            if len(others := [name for name in arrays if name != "ids"]) != 1:
+                raise InputError(f"{path} holds {others}. Keep one matrix, and perhaps its ids")
+            return ids, arrays[others[0]]
+    matrix = sparse.load_npz(path)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()
+    return ids, matrix

@@ -1,0 +1,62 @@
+"""Matrix Market's coordinate format. Node "1" is the first row."""
+
+import numpy as np
+
+from hyperbranch.data.account import Account, counted
+from hyperbranch.data.adapters import DIRECTED
+from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.ids import objects
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers.text import Text
+
+MOST_IDLE_NODES = 2_000_000
+"""The nodes that a size line may declare beyond two for each entry."""
+_FIELDS = {"pattern": 2, "real": 3, "integer": 3, "double": 3}
+
+
+def read_matrix_market(text: Text) -> EdgeRows:
+    lines = ((number, line.split()) for number, line in text.lines() if line.strip())
+    number, banner = next(lines, (1, []))
+    banner = [word.lower() for word in banner]
+    if len(banner) != 5 or banner[1:3] != ["matrix", "coordinate"] or banner[3] not in _FIELDS:
+        expected = "%%MatrixMarket matrix coordinate pattern|real|integer general|symmetric"
+        raise text.error(number, f"a network's Matrix Market file starts with {expected}")
+    lines = (line for line in lines if not line[1][0].startswith("%"))
+    size, declared = _read_size(text, *next(lines, (number, [])))
+    ends, values, numbers = [], [], []
+    for number, cells in lines:
+        try:
+            row, column = int(cells[0]), int(cells[1])
+            if len(cells) != _FIELDS[banner[3]] or not (0 < row <= size and 0 < column <= size):
+                raise ValueError
+            values.append(float(cells[2]) if len(cells) > 2 else 1.0)
+        except (ValueError, IndexError):
+            value = "" if banner[3] == "pattern" else ", and a number"
+            raise text.error(number, f"an entry is two indices from 1 to {size}{value}") from None
+        ends.append((row - 1, column - 1))
+        numbers.append(number)
+    if len(ends) != declared:
+        raise InputError(
+            f"{text.name} declares {declared:,} entries, and has {counted(len(ends), 'row')}. "
+            "It may be cut short"
+        )
+    account = Account("edges", text.name, f"Matrix Market, {banner[3]} {banner[4]}", declared)
+    account.notes += [DIRECTED] * (banner[4] == "general")
+    weights, lines_of = np.array(values), np.array(numbers)
+    kept = account.sift(np.ones(declared, bool), weights == 0, "a zero", lambda r: f"line {numbers[r]}")
+    ids, places = objects(list(map(str, range(1, size + 1)))), lines_of[kept]
+    sources, targets = ids[np.array(ends, np.int64).reshape(-1, 2)[kept].T]
+    read = None if banner[3] == "pattern" else lambda: weights[kept]
+    return EdgeRows(text.name, sources, targets, account, lambda r: f"line {places[r]}", read, ids)
+
+
+def _read_size(text: Text, number: int, cells: list[str]) -> tuple[int, int]:
+    if len(cells) != 3 or not all(cell.isdecimal() and len(cell) < 30 for cell in cells):
+        raise text.error(number, "the size line gives the rows, the columns and the entries")
+    rows, columns, entries = map(int, cells)
+    if rows != columns:
+        raise text.error(number, f"a network's matrix is square, and this is {rows} by {columns}")
+    if rows > 2 * entries + MOST_IDLE_NODES:
+        limit = f"{MOST_IDLE_NODES:,} more than twice the entries"
+        raise text.error(number, f"the declared size, {rows:,}, is past the limit of {limit}")
+    return rows, entries

@@ -1,0 +1,147 @@
+"""The part of OBO that a taxonomy needs."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from hyperbranch.data.account import Account
+from hyperbranch.data.ancestry import build_taxonomy
+from hyperbranch.data.ids import objects
+from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers.text import Text
+
+_TAGS = {"id", "name", "namespace", "is_a", "relationship", "alt_id", "is_obsolete", "replaced_by"}
+_PART_OF = ("part_of", "BFO:0000050")
+_BEFORE_COMMENT = re.compile(r"(?:[^\\!]++|\\.)*+")
+_MODIFIERS = re.compile(r"(?<!\\)\{[^{}]*=[^{}]*\}$")
+_ESCAPES = {"n": "\n", "W": " ", "t": "\t"}
+
+Stanza = dict[str, list[str]]
+
+
+@dataclass
+class _Terms:
+    """Stanzas by id, merged."""
+
+    stanzas: dict[str, Stanza] = field(default_factory=dict)
+    default_namespace: str = ""
+
+    def first(self, term: str, tag: str) -> str:
+        return next(iter(self.stanzas[term].get(tag, ())), "")
+
+    def namespace(self, term: str) -> str:
+        return self.first(term, "namespace") or self.default_namespace
+
+
+def read_obo(text: Text, namespace: str | None) -> Taxonomy:
+    terms = _read_stanzas(text)
+    namespaces = sorted({terms.namespace(term) for term in terms.stanzas} - {""})
+    if namespace is not None and namespace not in namespaces:
+        known = ", ".join(namespaces[:20]) or "none"
+        raise InputError(f"{text.name} has no namespace {namespace!r}. It has {known}")
+    listed = Account("terms", text.name, "OBO, one row a term", len(terms.stanzas))
+    excluded = {}
+    for term in terms.stanzas:
+        if terms.first(term, "is_obsolete").lower() == "true":
+            excluded[term] = "an obsolete term"
+        elif namespace is not None and terms.namespace(term) != namespace:
+            excluded[term] = f"a term outside the namespace {namespace}"
+        if term in excluded:
+            listed.drop(excluded[term], term)
+    live = [term for term in terms.stanzas if term not in excluded]
+    successors = _follow_retired(terms, excluded)
+    linked = Account("taxonomy", text.name, "OBO, one row an is_a or a relationship")
+    edges = _read_edges(terms, live, successors, excluded, linked)
+    names: dict[object, str] = {term: terms.first(term, "name") for term in live}
+    children, parents = (objects([edge[end] for edge in edges]) for end in (0, 1))
+    taxonomy = build_taxonomy(text.name, objects(live), names, children, parents)
+    return replace(taxonomy, successors=successors, excluded=excluded, accounts=(listed, linked))
+
+
+def _read_stanzas(text: Text) -> _Terms:
+    terms = _Terms()
+    stanzas: list[tuple[int, Stanza]] = []
+    current: Stanza | None = None
+    for number, line in text.lines():
+        tag, colon, value = line.strip().partition(":")
+        if tag.startswith("["):
+            current = defaultdict(list) if _value(tag).lower() == "[term]" else None
+            if current is not None:
+                stanzas.append((number, current))
+        elif current is not None and tag in _TAGS:
+            if value := _value(value):
+                current[tag].append(value)
+        elif tag == "default-namespace":
+            terms.default_namespace = _value(value)
+        elif current is not None and tag and not colon and not tag.startswith("!"):
+            raise text.error(number, "a line of a term is a tag, a colon and a value")
+    for number, stanza in stanzas:
+        if len(set(stanza["id"])) != 1:
+            raise text.error(number, "this term needs one id. Each term starts with [Term]")
+        if (merged := terms.stanzas.setdefault(stanza["id"][0], stanza)) is not stanza:
+            for tag, values in stanza.items():
+                merged[tag] += values
+    return terms
+
+
+def _value(text: str) -> str:
+    """A value without its comment, its trailing modifiers and its escapes."""
+    bare = _BEFORE_COMMENT.match(text)[0].strip()  # type: ignore[index]
+    if bare.endswith("}") and (modifiers := _MODIFIERS.search(bare, max(bare.rfind("{"), 0))):
+        bare = bare[: modifiers.start()].rstrip()
+    if "\\" not in bare:
+        return bare
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), bare)
+
+
+def _follow_retired(terms: _Terms, excluded: dict[str, str]) -> dict[str, str]:
+    """The live term for each retired id. One that leads to none joins `excluded`."""
+    onward: dict[str, str] = {}
+    for term, stanza in terms.stanzas.items():
+        for alternative in stanza.get("alt_id", ()):
+            if alternative not in terms.stanzas or alternative in excluded:
+                onward[alternative] = term
+    for term in excluded:
+        if len(replacements := set(terms.stanzas[term].get("replaced_by", ()))) == 1:
+            onward[term] = replacements.pop()
+        elif replacements:
+            excluded[term] = "an obsolete term with several replacements"
+    ends: dict[str, str] = {}
+    for term in onward:
+        path: dict[str, None] = {}
+        while term in onward and term not in ends and term not in path:
+            path[term] = None
+            term = onward[term]
+        ends |= dict.fromkeys(path, ends.get(term, term))
+    live = {old: new for old, new in ends.items() if new in terms.stanzas and new not in excluded}
+    excluded |= {old: excluded[new] for old, new in ends.items() if new in excluded}
+    return live
+
+
+def _read_edges(
+    terms: _Terms,
+    live: list[str],
+    successors: dict[str, str],
+    excluded: dict[str, str],
+    account: Account,
+) -> list[tuple[str, str]]:
+    edges: dict[tuple[str, str], None] = {}
+    for term in live:
+        stanza = terms.stanzas[term]
+        lines = [f"is_a {value}" for value in stanza.get("is_a", ())]
+        for line in lines + stanza.get("relationship", []):
+            relation, named = [*line.split(), "", ""][:2]
+            parent, example = successors.get(named, named), f"{term} {relation} {named}"
+            account.read += 1
+            if relation != "is_a" and relation not in _PART_OF:
+                account.drop("a relation that is neither is_a nor part_of", example)
+            elif parent in excluded:
+                account.drop(f"an edge to {excluded[parent]}", example)
+            elif parent not in terms.stanzas:
+                account.drop("an edge to an undeclared parent", example)
+            elif (term, parent) in edges:
+                account.drop("a duplicate", example)
+            else:
+                edges[term, parent] = None
+    return list(edges)

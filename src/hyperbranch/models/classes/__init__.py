@@ -1,0 +1,1 @@
+"""The simple methods for classes, which often win."""

@@ -1,0 +1,46 @@
+"""Label propagation: the training classes spread along the edges."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from hyperbranch.data.problems import ClassProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.models.base import ClassModel
+from hyperbranch.models.diffusion import diffuse, normalised_adjacency
+from hyperbranch.models.run import Run
+from hyperbranch.models.settings import Settings
+
+
+class PropagationSettings(Settings):
+    hops: int = Field(20, ge=1)
+    restart: float = Field(0.1, gt=0, lt=1)
+    """The share of each step that returns to the training classes."""
+
+    search: ClassVar = {"hops": (2, 5, 10, 20, 50), "restart": (0.01, 0.05, 0.1, 0.2, 0.5)}
+
+
+@dataclass(frozen=True, eq=False)
+class ClassPropagation(ClassModel):
+    """Zhou et al.'s spreading. A node that no class reaches gets the classes' frequencies."""
+
+    hops: int
+    restart: float
+    settings_class = PropagationSettings
+
+    @classmethod
+    def fit(cls, problem: ClassProblem, settings: Any, run: Run) -> Self:
+        return cls(settings.hops, settings.restart)
+
+    @classmethod
+    def memory(cls, problem: ClassProblem, settings: Any) -> int:
+        return 16 * problem.graph.n_nodes * len(problem.names)
+
+    def probabilities(self, problem: ClassProblem) -> Array:
+        known = np.zeros((problem.graph.n_nodes, len(problem.names)), np.float32)
+        known[problem.train, problem.classes[problem.train]] = 1
+        mass = diffuse(normalised_adjacency(problem.graph), known, self.hops, self.restart)
+        mass += 1e-20 * known.mean(axis=0)
+        return mass / mass.sum(axis=1, keepdims=True)

@@ -1,0 +1,1 @@
+"""κHGCN and its rivals, which are settings of one network."""

@@ -1,0 +1,34 @@
+"""The settings that suit a problem, for those that the user left unset."""
+
+from typing import Any
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import ClassProblem, LinkProblem
+from hyperbranch.models.gnn.features import is_sparse
+from hyperbranch.models.gnn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
+
+LARGE = 75_000
+"""Above this many edges, mini-batches reach a good model sooner than full batches do."""
+
+
+def for_classes(problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSettings:
+    graph = problem.graph
+    recipe: dict[str, Any] = {"layers": 2, "skip": "linear", "dim": 32, "homophily": 0.0}
+    if graph.features is None or is_sparse(graph.features):
+        recipe = {"hops": 2, "scaling": "sum", "dropout": 0.5, "weight_decay": 5e-4, "homophily": 1}
+    return settings.over(recipe | _pace(graph, len(problem.train), settings))
+
+
+def for_links(problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSettings:
+    graph = problem.graph
+    recipe: dict[str, Any] = {"skip": "add"}
+    if graph.features is not None and is_sparse(graph.features):
+        recipe = {"scaling": "length", "dropout": 0.5}
+    return settings.over(recipe | _pace(graph, graph.n_edges, settings))
+
+
+def _pace(graph: Graph, examples: int, settings: GnnSettings) -> dict[str, Any]:
+    chosen = max(8192, -(-examples // 32)) if graph.n_edges > LARGE else 0
+    size = settings.over({"batch_size": chosen}).batch_size
+    steps = -(-examples // size) if size else 1
+    return {"batch_size": size, "epochs": max(500 // steps, 10), "patience": max(100 // steps, 3)}

@@ -1,0 +1,162 @@
+"""What the network leaves behind for classes and for links, and the steps that the two share."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from hyperbranch.data.coordinates import to_hyperboloid
+from hyperbranch.data.embedding import Embedding
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
+from hyperbranch.data.stored import Array
+from hyperbranch.geometry.tangent import FAR
+from hyperbranch.models.base import ClassModel, LinkModel
+from hyperbranch.models.gnn import defaults
+from hyperbranch.models.gnn.learners import ClassLearner, LinkLearner
+from hyperbranch.models.gnn.network import Encoder
+from hyperbranch.models.gnn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
+from hyperbranch.models.run import Run
+from hyperbranch.models.training import seeded, train
+from hyperbranch.nn.aggregation import SCORES
+from hyperbranch.ricci.curvature import cached_curvature
+
+log = logging.getLogger(__name__)
+
+_MOST_WEIGHTED_EDGES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Trained:
+    """The network's outputs. They answer every question, so its weights are not kept."""
+
+    points: Embedding
+    history: dict[str, list[float]]
+    weights: dict[str, csr_array]
+
+    def embedding(self, problem: Problem) -> Embedding:
+        return self.points
+
+    def curves(self) -> dict[str, list[float]]:
+        return self.history
+
+    def edge_weights(self) -> dict[str, Any]:
+        return self.weights
+
+
+@dataclass(frozen=True, eq=False)
+class GnnClasses(_Trained, ClassModel):
+    class_probabilities: Array
+
+    settings_class: ClassVar = GnnClassSettings
+    uses_torch: ClassVar = True
+
+    @classmethod
+    def fit(cls, problem: ClassProblem, settings: GnnClassSettings, run: Run) -> Self:
+        graph, given, settings = problem.graph, settings, defaults.for_classes(problem, settings)
+        _announce(graph, given, settings)
+        curvature = _curvature(graph, settings, run, needed=settings.homophily > 0)
+        close = graph.edges[(curvature > settings.homophily_threshold) & (settings.homophily > 0)]
+        with seeded(run):
+            encoder = Encoder(graph, curvature, settings, run.device)
+            learner = ClassLearner(encoder, problem, close, settings)
+        if settings.pretrain and graph.n_edges:
+            first = settings.model_copy(update={"epochs": settings.pretrain})
+            train(LinkLearner(encoder, graph, None), first, run.part("links"))
+        history = train(learner, settings, run)
+        with torch.no_grad():
+            z = encoder.all_nodes()
+            probabilities = learner.logits(z).softmax(1).cpu().numpy()
+            return cls(_points(encoder, z), history, _weights(encoder, graph), probabilities)
+
+    def probabilities(self, problem: ClassProblem) -> Array:
+        return self.class_probabilities
+
+
+@dataclass(frozen=True, eq=False)
+class GnnLinks(_Trained, LinkModel):
+    """A pair's score is the logit of the Fermi–Dirac decoder, (r − d²)/t."""
+
+    radius: float
+    temperature: float
+
+    settings_class: ClassVar = GnnLinkSettings
+    uses_torch: ClassVar = True
+
+    @classmethod
+    def fit(cls, problem: LinkProblem, settings: GnnLinkSettings, run: Run) -> Self:
+        graph, given, settings = problem.graph, settings, defaults.for_links(problem, settings)
+        _announce(graph, given, settings)
+        curvature = _curvature(graph, settings, run)
+        with seeded(run):
+            encoder = Encoder(graph, curvature, settings, run.device)
+        history = train(LinkLearner(encoder, graph, problem.validation), settings, run)
+        with torch.no_grad():
+            points, weights = _points(encoder, encoder.all_nodes()), _weights(encoder, graph)
+        return cls(points, history, weights, settings.radius, settings.temperature)
+
+    @classmethod
+    def obstacle(cls, problem: LinkProblem, settings: Any) -> str | None:
+        return None if problem.graph.n_edges else "needs at least one edge to learn from"
+
+    def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
+        left, right = self._factors
+        first, second = np.sort(pairs, axis=1).T
+        return self._scores(np.einsum("pd,pd->p", left[first], right[second]))
+
+    def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
+        left, right = self._factors
+        return self._scores(left[nodes] @ right.T)
+
+    @cached_property
+    def _factors(self) -> tuple[Array, Array]:
+        """Two matrices whose product is cosh(√c·d), or d² in flat space."""
+        c, z = self.points.c, np.asarray(self.points.nodes, np.float64)
+        if c:
+            z *= FAR / np.maximum(np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True), FAR)
+            x = to_hyperboloid(z, c) * np.sqrt(c)
+            return x, np.hstack([x[:, :1], -x[:, 1:]])
+        squares, ones = np.square(z).sum(1, keepdims=True), np.ones((len(z), 1))
+        return np.hstack([squares, ones, z]), np.hstack([ones, squares, -2 * z])
+
+    def _scores(self, products: Array) -> Array:
+        """Works in place, as a block of rows is large."""
+        if c := self.points.c:
+            torch.from_numpy(products).clamp_min_(1).acosh_().square_().div_(c)
+        products -= self.radius
+        products /= -self.temperature
+        return products
+
+
+def _announce(graph: Graph, given: GnnSettings, settings: GnnSettings) -> None:
+    if settings.batch_size != given.batch_size:
+        log.warning(
+            "The network has %s edges, so training uses mini-batches of %s with sampled "
+            "neighbours. Set batch_size=0 for full batches.",
+            f"{graph.n_edges:,}",
+            f"{settings.batch_size:,}",
+        )
+
+
+def _curvature(graph: Graph, settings: GnnSettings, run: Run, needed: bool = False) -> Array:
+    """One value an edge. A method that never looks at them gets zeros, for free."""
+    if needed or (settings.layers and "curvature" in SCORES[settings.aggregation]):
+        return cached_curvature(graph, settings.curvature, settings.alpha, jobs=run.jobs)
+    return np.zeros(graph.n_edges)
+
+
+def _points(encoder: Encoder, z: torch.Tensor) -> Embedding:
+    return Embedding(encoder.space.c(), nodes=encoder.space.on_ball(z).detach().cpu().numpy())
+
+
+def _weights(encoder: Encoder, graph: Graph) -> dict[str, csr_array]:
+    """Only the report shows these, and on a huge graph they would be most of the model file."""
+    if graph.n_edges > _MOST_WEIGHTED_EDGES:
+        return {}
+    pattern, shape = (graph.adjacency.indices, graph.adjacency.indptr), graph.adjacency.shape
+    found = encoder.first_weights()
+    return {kind: csr_array((values, *pattern), shape) for kind, values in found.items()}

@@ -1,0 +1,63 @@
+"""The settings of κHGCN and its rivals."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field
+
+from hyperbranch.models.training import TrainingSettings
+from hyperbranch.nn.aggregation import Aggregation
+from hyperbranch.nn.curved import SpaceName
+from hyperbranch.ricci.curvature import CurvatureMethod
+
+
+class GnnSettings(TrainingSettings):
+    """What the user leaves unset, `defaults.py` may choose to suit the data."""
+
+    dim: int = Field(16, ge=1)
+    layers: int = Field(1, ge=0)
+    hops: int = Field(1, ge=1)
+    space: SpaceName = "poincare"
+    c: float = Field(1.0, ge=1e-8, le=1e4)
+    trainable_c: bool = True
+    aggregation: Aggregation = "curvatt"
+    heads: int = Field(1, ge=1)
+    centroid: bool = False
+    skip: Literal["none", "add", "linear"] = "none"
+    activation: Literal["relu", "elu", "none"] = "relu"
+    curvature: CurvatureMethod = "ollivier"
+    alpha: float = Field(0.5, ge=0, lt=1)
+    scaling: Literal["sum", "length", "standard", "none"] = "standard"
+    free_vectors: bool = False
+    dropout: float = Field(0.0, ge=0, lt=1)
+    edge_dropout: float = Field(0.0, ge=0, lt=1)
+    radius: float = Field(2.0, gt=0)
+    temperature: float = Field(1.0, gt=0)
+    batch_size: int = Field(0, ge=0)
+    neighbours: int = Field(10, ge=1)
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def over(self, defaults: Mapping[str, Any]) -> Self:
+        """These settings, with `defaults` for those that are unset."""
+        return type(self)(**{**defaults, **self.as_dict()})
+
+
+class GnnLinkSettings(GnnSettings):
+    search: ClassVar[Mapping[str, Sequence[Any]]] = {
+        "learning_rate": (0.005, 0.01, 0.02),
+        "dropout": (0.0, 0.2, 0.5),
+    }
+
+
+class GnnClassSettings(GnnSettings):
+    homophily: float = Field(0.0, ge=0)
+    homophily_threshold: float = -0.5
+    decoder_layers: int = Field(1, ge=1)
+    pretrain: int = Field(0, ge=0)
+
+    search: ClassVar[Mapping[str, Sequence[Any]]] = {
+        "learning_rate": (0.005, 0.01, 0.02),
+        "dropout": (0.0, 0.2, 0.5),
+    }

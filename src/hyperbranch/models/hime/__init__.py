@@ -1,0 +1,1 @@
+"""HIME (Fan and Ma): several branches a node for its labels, and one root for its links."""

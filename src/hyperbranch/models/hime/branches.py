@@ -1,0 +1,103 @@
+"""Stage 1: a point for each label, and branches for each node."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hyperbranch.data.embedding import Embedding
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.models.hime.descent import Relation, Table, noise
+from hyperbranch.models.hime.kernels import move_along
+from hyperbranch.models.hime.settings import HimeSettings
+from hyperbranch.models.points.epochs import Curves, run_epochs
+from hyperbranch.models.points.sampling import draw_present
+from hyperbranch.models.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class HimeBranches(Stored):
+    """Labels and active branches, as tangent vectors at the origin."""
+
+    labels: Array
+    branches: Array
+    owners: Array
+    """(branches,) rising. Every node owns at least one."""
+    flat: bool
+
+    def embedding(self) -> Embedding:
+        return Embedding(
+            c=float(not self.flat), labels=self.labels, branches=self.branches, owners=self.owners
+        )
+
+
+@dataclass(eq=False)
+class BranchTrainer:
+    """The labels are the table's first rows, and each node's branches follow."""
+
+    graph: Graph
+    taxonomy: Taxonomy
+    closure: csr_array
+    settings: HimeSettings
+    run: Run
+
+    def __post_init__(self) -> None:
+        sizes = self.taxonomy.n_labels, self.graph.n_nodes * self.settings.branches
+        rates = np.repeat(np.float32([self.settings.label_rate, self.settings.branch_rate]), sizes)
+        self.table = Table.near_origin(rates, self.settings, self.run.rng(0))
+        self.hits = self.table.hits[sizes[0] :].reshape(self.graph.n_nodes, -1)
+
+    def fit(self) -> tuple[HimeBranches, Curves]:
+        curves = run_epochs(self.table.state, self.epoch, self.settings, self.run)
+        return self._active(), curves
+
+    def epoch(self, epoch: int) -> float:
+        """Returns the mean loss of a true pair with its sampled ones."""
+        rng, period = self.run.rng(1, epoch), self.settings.lru_period
+        if period and epoch and epoch % period == 0:
+            self.balance(rng)
+        self.table.hits[:] = 0
+        relations = self._is_a(), self._annotations(rng)
+        loss = sum(self.table.sweep(each, rng, self.table.descend) for each in relations)
+        return loss / max(1, sum(len(each.rows) for each in relations))
+
+    def balance(self, rng: np.random.Generator) -> int:
+        """Move each node's first idle branch beside its busiest. Returns how many moved."""
+        nodes = np.flatnonzero(self.hits.any(axis=1) & ~self.hits.all(axis=1))
+        first = self.taxonomy.n_labels + nodes * self.settings.branches
+        idle, busiest = first + self.hits[nodes].argmin(1), first + self.hits[nodes].argmax(1)
+        points, gaps = self.table.points, self.table.gaps
+        points[idle], gaps[idle] = points[busiest], gaps[busiest]
+        offsets = noise(len(nodes), self.settings.dim, rng)
+        move_along(points, gaps, idle, offsets, self.settings.flat)
+        return len(nodes)
+
+    def _is_a(self) -> Relation:
+        children, parents = self.taxonomy.edges.T
+        ancestors = self.taxonomy.ancestors.sorted_indices()
+        return Relation(children, parents, ancestors, is_a=self.settings.is_a)
+
+    def _annotations(self, rng: np.random.Generator) -> Relation:
+        nodes, labels = np.hstack([self.closure.tocoo().coords, self._walks(rng)])
+        return Relation(nodes, labels, self.closure, self.taxonomy.n_labels, self.settings.branches)
+
+    def _walks(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """From each node to a neighbour, and on to one of that neighbour's labels."""
+        nodes = np.repeat(np.flatnonzero(self.graph.degrees), self.settings.walks)
+        neighbours = draw_present(self.graph.adjacency, nodes, rng)
+        annotated = np.diff(self.closure.indptr)[neighbours] > 0
+        return nodes[annotated], draw_present(self.closure, neighbours[annotated], rng)
+
+    def _active(self) -> HimeBranches:
+        """A node without hits keeps its first branch, which is still where it started."""
+        active = self.hits > 0
+        active[~active.any(axis=1), 0] = True
+        points, n_labels = self.table.view(), self.taxonomy.n_labels
+        return HimeBranches(
+            labels=points[:n_labels].tangents().copy(),
+            branches=points[n_labels + np.flatnonzero(active)].tangents(),
+            owners=np.nonzero(active)[0].astype(np.int32),
+            flat=self.settings.flat,
+        )

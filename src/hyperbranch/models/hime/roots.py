@@ -1,0 +1,86 @@
+"""Stage 2: a root for each node, learned from the edges."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from hyperbranch.data.problems import LinkProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.models.hime.branches import HimeBranches
+from hyperbranch.models.hime.descent import Relation, Table
+from hyperbranch.models.hime.root_kernels import Mixture, place_roots, step_mixture
+from hyperbranch.models.hime.settings import HimeLinkSettings
+from hyperbranch.models.points.epochs import Curves, link_validator, run_epochs
+from hyperbranch.models.run import Run
+
+
+def learn_free_roots(
+    problem: LinkProblem, settings: HimeLinkSettings, run: Run
+) -> tuple[Array, Curves]:
+    """RHIME: each root is a point of its own. Returns their tangent vectors."""
+    rates = np.full(problem.graph.n_nodes, settings.root_rate, np.float32)
+    table = Table.near_origin(rates, settings, run.rng(2))
+    sweep = _edge_sweep(problem, table, table.descend, run)
+    validate = link_validator(problem.validation, table.view)
+    curves = run_epochs(table.state, sweep, settings, run, validate=validate)
+    return table.view().tangents(), curves
+
+
+def learn_roots(
+    problem: LinkProblem, learned: HimeBranches, settings: HimeLinkSettings, run: Run
+) -> tuple[Array, Curves]:
+    """Roots that mix each node's frozen branches. Returns their tangent vectors."""
+    everyone = np.arange(problem.graph.n_nodes, dtype=np.int32)
+    mixture = even_mixture(learned.branches, learned.owners)
+    table = Table(np.zeros_like(mixture.residuals), np.empty(0, np.float32), settings)
+
+    def place(nodes: Array) -> None:
+        place_roots(mixture, nodes, settings.flat, table.points, table.gaps)
+
+    def update() -> None:
+        _, touched, sums, (count,) = table.gradients
+        rates = settings.mixture_rate, settings.root_rate
+        step_mixture(mixture, touched[:count], sums, settings.flat, *rates)
+        place(touched[:count])
+
+    sweep = _edge_sweep(problem, table, update, run)
+
+    def epoch(number: int) -> float:
+        mixture.residuals[...] *= max(0.0, 1 - 2 * settings.root_rate * settings.residual_penalty)
+        place(everyone)
+        return sweep(number)
+
+    state = {"logits": mixture.logits, "residuals": mixture.residuals}
+    validate = link_validator(problem.validation, table.view)
+    curves = run_epochs(state, epoch, settings, run, validate=validate)
+    place(everyone)
+    return table.view().tangents(), curves
+
+
+def even_mixture(branches: Array, owners: Array) -> Mixture:
+    """p and e at their start, which is 0. Every node owns a branch."""
+    shape = owners[-1] + 1, branches.shape[1]
+    return Mixture(
+        starts=np.searchsorted(owners, np.arange(shape[0] + 1)),
+        branches=branches,
+        logits=np.zeros(len(branches), branches.dtype),
+        shares=np.zeros(len(branches), branches.dtype),
+        residuals=np.zeros(shape, branches.dtype),
+        tangents=np.zeros(shape, branches.dtype),
+    )
+
+
+def _edge_sweep(
+    problem: LinkProblem, table: Table, update: Callable[[], None], run: Run
+) -> Callable[[int], float]:
+    graph = problem.graph
+    related = csr_array(graph.adjacency + eye_array(graph.n_nodes)).sorted_indices()
+
+    def sweep(epoch: int) -> float:
+        rng = run.rng(3, epoch)
+        # Non-edges are drawn at an edge's first end, so the ends take turns at random.
+        rows, columns = rng.permuted(graph.edges, axis=1).T
+        return table.sweep(Relation(rows, columns, related), rng, update) / max(1, len(rows))
+
+    return sweep

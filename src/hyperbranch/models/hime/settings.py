@@ -1,0 +1,54 @@
+"""HIME's settings. The defaults are the paper's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from hyperbranch.models.points.epochs import EpochSettings
+
+
+class HimeSettings(EpochSettings):
+    dim: int = Field(32, ge=1)
+    branches: int = Field(8, ge=1)
+    """The most that a node may have."""
+    space: Literal["poincare", "euclidean"] = "poincare"
+    negatives: int = Field(5, ge=1)
+    batch_size: int = Field(1000, ge=1)
+    """In pairs, true and sampled together."""
+    branch_rate: float = Field(0.02, gt=0)
+    label_rate: float = Field(0.01, gt=0)
+    is_a: float = Field(1.0, ge=0, le=1)
+    """α, the weight of the norms in the is-a score. Above 1 the score could change sign."""
+    lru_period: int = Field(5, ge=0)
+    """Epochs between balancings. 0 turns balancing off."""
+    walks: int = Field(0, ge=0)
+    """Node–node–label walks from each node in each epoch, which count as annotations."""
+
+    search: ClassVar[Mapping[str, Sequence[Any]]] = {
+        "branches": [2, 4, 8],
+        "dim": [16, 32, 64],
+        "branch_rate": [0.01, 0.02, 0.05],
+        "label_rate": [0.003, 0.01, 0.03],
+        "negatives": [2, 5, 10],
+        "walks": [0, 1, 3],
+    }
+
+    @property
+    def flat(self) -> bool:
+        return self.space == "euclidean"
+
+
+class HimeLinkSettings(HimeSettings):
+    roots: Literal["branches", "free"] = "branches"
+    root_rate: float = Field(0.01, gt=0)
+    """The rate of the residuals, or of free roots."""
+    mixture_rate: float = Field(0.1, gt=0)
+    """The rate of p, the weights of a node's branches in its root."""
+    residual_penalty: float = Field(1.0, ge=0)
+
+    search: ClassVar[Mapping[str, Sequence[Any]]] = {
+        **HimeSettings.search,
+        "root_rate": [0.003, 0.01, 0.03],
+        "residual_penalty": [0.1, 1.0, 10.0],
+    }

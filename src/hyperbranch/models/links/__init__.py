@@ -1,0 +1,1 @@
+"""The simple methods for links, which often win."""

@@ -1,0 +1,109 @@
+"""Sums over compressed sparse rows, and their gradients, each in one pass over the entries."""
+
+import numpy as np
+
+from hyperbranch.data.stored import Array
+from hyperbranch.runtime.compiled import kernel
+
+_FAST = {"contract", "reassoc", "nsz", "arcp"}
+
+
+@kernel(fastmath=_FAST, inline="always")
+def _add_row(out: Array, i: int, weight: float, x: Array, j: int) -> None:
+    for d in range(x.shape[1]):
+        out[i, d] += weight * x[j, d]
+
+
+@kernel(fastmath=_FAST, inline="always")
+def _dot_rows(x: Array, i: int, y: Array, j: int) -> float:
+    total = x.dtype.type(0)
+    for d in range(x.shape[1]):
+        total += x[i, d] * y[j, d]
+    return total
+
+
+@kernel(fastmath=_FAST)
+def gather_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Array) -> None:
+    """out += A·x."""
+    for i in range(len(indptr) - 1):
+        for e in range(indptr[i], indptr[i + 1]):
+            _add_row(out, i, weights[e], x, columns[e])
+
+
+@kernel(fastmath=_FAST)
+def scatter_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Array) -> None:
+    """out += Aᵀ·x."""
+    for i in range(len(indptr) - 1):
+        for e in range(indptr[i], indptr[i + 1]):
+            _add_row(out, columns[e], weights[e], x, i)
+
+
+@kernel(fastmath=_FAST)
+def softmax_sum_forward(
+    indptr: Array, columns: Array, logits: Array, mix: Array, keep: Array, x: Array,
+    shares: Array, weights: Array, out: Array,
+) -> None:  # fmt: skip
+    """Fill in each row's softmaxes `shares`, their blend `weights`, and the weighted sum."""
+    for i in range(len(indptr) - 1):
+        start, stop = indptr[i], indptr[i + 1]
+        for k in range(len(mix)):
+            top = logits[k, start]
+            for e in range(start, stop):
+                top = max(top, logits[k, e])
+            total = x.dtype.type(0)
+            for e in range(start, stop):
+                shares[k, e] = np.exp(logits[k, e] - top)
+                total += shares[k, e]
+            for e in range(start, stop):
+                shares[k, e] /= total
+                weights[e] += mix[k] * shares[k, e] * keep[e]
+        for e in range(start, stop):
+            _add_row(out, i, weights[e], x, columns[e])
+
+
+@kernel(fastmath=_FAST)
+def softmax_sum_backward(
+    indptr: Array, columns: Array, shares: Array, weights: Array, mix: Array, keep: Array,
+    x: Array, d_out: Array, d_logits: Array, d_mix: Array, d_x: Array,
+) -> None:  # fmt: skip
+    d_weights = np.empty_like(weights)
+    for i in range(len(indptr) - 1):
+        start, stop = indptr[i], indptr[i + 1]
+        for e in range(start, stop):
+            d_weights[e] = keep[e] * _dot_rows(d_out, i, x, columns[e])
+            _add_row(d_x, columns[e], weights[e], d_out, i)
+        for k in range(len(mix)):
+            mean = x.dtype.type(0)
+            for e in range(start, stop):
+                mean += shares[k, e] * d_weights[e]
+            for e in range(start, stop):
+                d_logits[k, e] = mix[k] * shares[k, e] * (d_weights[e] - mean)
+            d_mix[k] += mean
+
+
+@kernel(fastmath=_FAST)
+def gaps_forward(pairs: Array, x: Array, out: Array) -> None:
+    """out = ‖xᵢ − xⱼ‖² for each pair."""
+    for p in range(len(out)):
+        i, j = pairs[0, p], pairs[1, p]
+        total = x.dtype.type(0)
+        for d in range(x.shape[1]):
+            total += (x[i, d] - x[j, d]) ** 2
+        out[p] = total
+
+
+@kernel(fastmath=_FAST)
+def gaps_backward(pairs: Array, x: Array, d_out: Array, d_x: Array) -> None:
+    for p in range(len(d_out)):
+        i, j = pairs[0, p], pairs[1, p]
+        twice = d_out[p] + d_out[p]
+        for d in range(x.shape[1]):
+            pull = twice * (x[i, d] - x[j, d])
+            d_x[i, d] += pull
+            d_x[j, d] -= pull
+
+
+@kernel(fastmath=_FAST)
+def add_at(index: Array, values: Array, out: Array) -> None:
+    for e in range(len(index)):
+        out[index[e]] += values[e]

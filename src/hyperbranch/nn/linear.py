@@ -1,0 +1,38 @@
+"""A linear map of dense or sparse rows, and the dropout that layers share."""
+
+import torch
+from torch import Tensor, nn
+
+from hyperbranch.nn.backend import backend
+from hyperbranch.nn.sparse import SparseRows
+
+_STEPS = 256
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Dropout at the nearest multiple of 1/256. It draws a byte an entry, not a whole number."""
+    dropped = min(round(rate * _STEPS), _STEPS - 1)
+    if not (training and dropped):
+        return x
+    words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)
+    draws = words.random_(-(2**63), None).view(torch.uint8)[: x.numel()].view(x.shape)
+    return x * draws.ge_(dropped).to(x.dtype).mul_(_STEPS / (_STEPS - dropped))
+
+
+class Linear(nn.Module):
+    """x·W, from (rows, inputs) to (rows, outputs), with dropout on x. Sparse rows stay sparse."""
+
+    def __init__(self, inputs: int, outputs: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(inputs, outputs))
+        self.dropout = dropout
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        nn.init.xavier_uniform_(self.weight)
+
+    def forward(self, x: Tensor | SparseRows) -> Tensor:
+        if isinstance(x, SparseRows):
+            values = dropout(x.values, self.dropout, self.training)
+            return backend(values).weighted_sum(x, values, self.weight)
+        return dropout(x, self.dropout, self.training) @ self.weight

@@ -1,0 +1,148 @@
+"""From many dimensions to the plane, and how much of each neighbourhood survives the trip."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.cluster.hierarchy import leaves_list, linkage
+from sklearn.cluster import KMeans
+from sklearn.manifold import TSNE
+
+from hyperbranch.data.coordinates import to_ball, to_hyperboloid
+from hyperbranch.data.stored import Array
+
+NEIGHBOURS = 10
+LANDMARKS = 1_500
+_PROBES = 400
+_SMALL_TOUR = 160
+_CELLS_A_BLOCK = 4_000_000
+
+
+def flatten(vectors: Array, seed: int) -> Array:
+    """(points, 2) tangent vectors of the same lengths, so no distance from the origin changes.
+
+    That leaves only the angle free. The directions are strung along a short tour, and the tour is
+    unrolled onto the circle. This keeps far more neighbours than two principal components do.
+    """
+    if vectors.shape[1] <= 2:
+        return np.pad(vectors, [(0, 0), (0, 2 - vectors.shape[1])])
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    directions = (vectors / np.maximum(lengths, 1e-30)).round(4)
+    directions, copies = np.unique(directions, axis=0, return_inverse=True)
+    tour = _tour(directions, seed)
+    steps = np.linalg.norm(directions[tour] - directions[np.roll(tour, 1)], axis=1)
+    angles = np.empty(len(tour))
+    angles[tour] = 2 * np.pi * np.cumsum(steps) / max(steps.sum(), 1e-30)
+    return lengths * np.column_stack([np.cos(angles), np.sin(angles)])[copies]
+
+
+def _tour(points: Array, seed: int) -> Array:
+    """An order in which near points are near: a dendrogram's leaves, by clusters if many."""
+    if len(points) <= 2:
+        return np.arange(len(points))
+    if len(points) <= _SMALL_TOUR:
+        return leaves_list(linkage(points, "ward", optimal_ordering=True))
+    count = min(len(points) // 64 + 2, 96)
+    clusters = KMeans(count, n_init=1, max_iter=15, random_state=seed).fit(points)
+    legs: list[Array] = []
+    for cluster in _tour(clusters.cluster_centers_, seed):
+        members = np.flatnonzero(clusters.labels_ == cluster)
+        leg = members[_tour(points[members], seed)]
+        if legs and len(leg):
+            to_first, to_last = np.linalg.norm(points[leg[[0, -1]]] - points[legs[-1][-1]], axis=1)
+            leg = leg if to_first <= to_last else leg[::-1]
+        if len(leg):
+            legs.append(leg)
+    return np.concatenate(legs)
+
+
+def to_disk(flat: Array, c: float) -> Array:
+    """Flattened vectors in the unit disk. A flat space is scaled to fit in it."""
+    if c > 0:
+        return np.sqrt(c) * to_ball(flat, c)
+    return flat / max(np.linalg.norm(flat, axis=1).max(), 1e-30)
+
+
+def tsne(vectors: Array, seed: int) -> Array:
+    """t-SNE within the unit disk. Only landmarks are fitted; the rest sit by their nearest ones."""
+    rng = np.random.default_rng(seed)
+    landmarks = rng.permutation(len(vectors))[:LANDMARKS]
+    perplexity = min(30.0, (len(landmarks) - 1) / 3)
+    varied = np.ptp(vectors[landmarks], axis=0).any() and vectors.shape[1] > 1
+    start = "pca" if varied else "random"
+    model = TSNE(perplexity=perplexity, max_iter=500, angle=0.7, init=start, random_state=seed)
+    fitted = model.fit_transform(vectors[landmarks]).astype(np.float64)
+    places = np.empty((len(vectors), 2))
+    if len(vectors) > LANDMARKS:
+        places = _between(fitted[nearest(vectors, vectors[landmarks], 0, 4)], rng)
+    places[landmarks] = fitted
+    return to_disk(places - (places.min(0) + places.max(0)) / 2, 0)
+
+
+def _between(anchors: Array, rng: np.random.Generator) -> Array:
+    """A place among each row's anchors. Those in another cluster than the first do not pull."""
+    gaps = np.linalg.norm(anchors - anchors[:, :1], axis=2)
+    reach = 2 * np.median(gaps[:, 1:]) + 1e-30
+    weights = rng.exponential(size=gaps.shape) * (gaps <= reach)
+    return np.einsum("pa,pad->pd", weights / weights.sum(1, keepdims=True), anchors)
+
+
+def survival(vectors: Array, c: float, drawn: Array, drawn_c: float, seed: int) -> float:
+    """The share of a point's nearest neighbours that are its nearest as drawn too."""
+    probes = np.random.default_rng(seed).permutation(len(vectors))[:_PROBES]
+    count = neighbour_count(len(vectors))
+    before = nearest(vectors[probes], vectors, c, count + 1)
+    after = nearest(drawn[probes], drawn, drawn_c, count + 1)
+    kept = (before[:, :, None] == after[:, None, :]).any(2) & (before != probes[:, None])
+    return float(np.minimum(kept.sum(1), count).mean() / count)
+
+
+def neighbour_count(points: int) -> int:
+    """How many neighbours `survival` follows. With few points, ten would be all of them."""
+    return max(1, min(NEIGHBOURS, points // 4))
+
+
+def nearest(queries: Array, points: Array, c: float, count: int) -> Array:
+    """(queries, count) the nearest points to each query, nearest first."""
+    found = []
+    for gaps in _separations(queries, points, c):
+        if count == 1:
+            found.append(gaps.argmin(1)[:, None])
+            continue
+        best = np.argpartition(gaps, count - 1, axis=1)[:, :count]
+        found.append(np.take_along_axis(best, np.take_along_axis(gaps, best, 1).argsort(1), 1))
+    return np.concatenate(found)
+
+
+def _separations(queries: Array, points: Array, c: float) -> Iterator[Array]:
+    left, right = _factors(queries, c)[0], _factors(points, c)[1].T
+    step = max(1, _CELLS_A_BLOCK // len(points))
+    return (left[start : start + step] @ right for start in range(0, len(left), step))
+
+
+def separation(first: Array, second: Array, c: float) -> Array:
+    """For each pair of rows, a number that rises with their distance."""
+    return np.einsum("pd,pd->p", _factors(first, c)[0], _factors(second, c)[1])
+
+
+def _factors(vectors: Array, c: float) -> tuple[Array, Array]:
+    """Left and right factors whose inner product rises with distance: cosh(√c·d)/c, or d²."""
+    if c > 0:
+        points = to_hyperboloid(vectors, c)
+        return points, np.hstack([points[:, :1], -points[:, 1:]])
+    squares = np.square(vectors, dtype=np.float64).sum(1, keepdims=True)
+    ones = np.ones_like(squares)
+    return np.hstack([squares, ones, vectors]), np.hstack([ones, squares, -2 * vectors])
+
+
+def geodesics(starts: Array, ends: Array, steps: int) -> Array:
+    """(pairs, steps, 2) points along the geodesics between points of the unit Poincaré disk."""
+    a, b = (np.asarray(places @ [1, 1j])[:, None] * (1 - 1e-9) for places in (starts, ends))
+    # Seen from their hyperbolic midpoint, both ends lie on a diameter, which bends back evenly.
+    away = _mobius(-a, b)
+    middle = _mobius(a, away / (1 + np.sqrt(np.maximum(1 - np.abs(away) ** 2, 0))))
+    curve = _mobius(middle, _mobius(-middle, b) * np.linspace(-1, 1, steps))
+    return np.stack([curve.real, curve.imag], axis=-1)
+
+
+def _mobius(a: Array, z: Array) -> Array:
+    return (a + z) / (1 + np.conj(a) * z)

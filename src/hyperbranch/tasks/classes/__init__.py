@@ -1,0 +1,1 @@
+"""Predicting the one class of a node."""

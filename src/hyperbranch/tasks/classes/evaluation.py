@@ -1,0 +1,70 @@
+"""How methods for classes are scored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import ClassProblem
+from hyperbranch.data.splits import split_classes
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.inputs import read_classes
+from hyperbranch.metrics.classes import accuracy_by_curvature, class_metrics
+from hyperbranch.models.run import Run
+from hyperbranch.ricci.curvature import cached_curvature, node_curvature
+from hyperbranch.tasks.classes.classifier import NodeClassifier, class_problem
+
+_TEST_SHARE = 0.2
+_TEST = 13  # a stream of random numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """Score the rows marked `test`, or else a fifth of each class, drawn anew for each seed."""
+
+    graph: Graph
+    known: Any
+    estimator: ClassVar[type[NodeClassifier]] = NodeClassifier
+    rivals: ClassVar[tuple[str, ...]] = ("logistic", "label-propagation")
+
+    @classmethod
+    def read(cls, graph: Graph, *, classes: Any = None, **others: Any) -> Self:
+        if classes is None:
+            raise InputError("evaluating classes needs the table of classes. Add --classes FILE")
+        for name, value in others.items():
+            if value is not None:
+                held_out = name in ("validation", "test")
+                mend = f"Mark those rows {name} in a split column" if held_out else "Leave it out"
+                raise InputError(f"--{name} does not apply to classes. {mend}")
+        return cls(*read_classes(classes, graph))
+
+    @cached_property
+    def problem(self) -> ClassProblem:
+        return self._problem(self.known.train)
+
+    def measure(self, estimator: NodeClassifier) -> dict[str, float]:
+        train, test = self._split(estimator.seed)
+        problem = self._problem(train)
+        chosen = estimator._fit(problem)._probabilities(test).argmax(axis=1)
+        predicted = np.unique(self.known.classes[problem.classes >= 0])[chosen]
+        true = self.known.classes[test]
+        curvature = node_curvature(self.graph, cached_curvature(self.graph, jobs=estimator.jobs))
+        by_curvature = accuracy_by_curvature(true, predicted, curvature[test])
+        return class_metrics(true, predicted) | by_curvature
+
+    def _split(self, seed: int) -> tuple[Array, Array]:
+        known = self.known
+        if len(known.test):
+            return known.train, known.test
+        for share in _TEST_SHARE, 0.5:  # a fifth of two nodes rounds to none
+            train, test = split_classes(known.classes, known.train, share, Run(seed).rng(_TEST))
+            if len(test):
+                return train, test
+        raise InputError("no class has two nodes, so none can be held out. Give more rows")
+
+    def _problem(self, train: Array) -> ClassProblem:
+        known = self.known
+        return class_problem(self.graph, known.names, known.classes, train, known.validation)

@@ -1,0 +1,49 @@
+"""The main job on bundled data: the kinds of animals, foods and plants in WordNet."""
+
+import gzip
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+
+from hyperbranch.errors import InputError
+from hyperbranch.io.atomic import replacing
+from hyperbranch.io.read import read_graph
+from hyperbranch.io.write import write_table
+from hyperbranch.tasks.curvature import curvature
+from hyperbranch.tasks.labels.predictor import LabelPredictor
+
+WORDS = ["kiwi", "salmon", "espresso", "oak", "falcon"]
+_TABLES = ["edges.tsv", "taxonomy.tsv", "annotations.tsv", "classes.tsv"]
+_OUTPUTS = ["model.hb", "predictions.tsv", "curvature.tsv", "report.html"]
+
+
+def run_demo(folder: Path, *, jobs: int | None = None) -> tuple[LabelPredictor, pd.DataFrame]:
+    """Write the inputs and every output to a folder. Returns the model and some predictions."""
+    write_inputs(folder)
+    graph = read_graph(folder / "edges.tsv", nodes=folder / "annotations.tsv")
+    model = LabelPredictor(jobs=jobs)
+    model.fit(graph, folder / "taxonomy.tsv", folder / "annotations.tsv")
+    model.save(folder / "model.hb")
+    write_table(model.predict(top=3), folder / "predictions.tsv")
+    write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")
+    model.report(folder / "report.html")
+    return model, model.predict(WORDS, top=2)
+
+
+def write_inputs(folder: Path) -> None:
+    """Unpack the tables, but never over a file that an earlier demo did not write."""
+    bundle = files("hyperbranch") / "demo_data"
+    inputs = {"NOTICE": (bundle / "NOTICE").read_bytes()}
+    inputs |= {name: gzip.decompress((bundle / f"{name}.gz").read_bytes()) for name in _TABLES}
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the demo")
+    theirs = [n for n in inputs if (folder / n).exists() and (folder / n).read_bytes() != inputs[n]]
+    if not (folder / "NOTICE").exists():
+        theirs += [name for name in _OUTPUTS if (folder / name).exists()]
+    if theirs:
+        raise InputError(f"the demo would replace {folder / theirs[0]}. Name another folder with -o")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in inputs.items():
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)

@@ -1,0 +1,158 @@
+"""What was read, row for row, and what it adds up to."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from hyperbranch.data.account import Account, counted
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.errors import InputError
+from hyperbranch.io.inputs import read_classes, read_labelling
+from hyperbranch.io.read import read_graph, read_taxonomy
+from hyperbranch.tasks.shape import Shape, measure_shape
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The facts about some inputs. One that does not apply is None. `print` shows them all."""
+
+    inputs: tuple[Account, ...] = ()
+    nodes: int | None = None
+    edges: int | None = None
+    components: int | None = None
+    largest_component: int | None = None
+    isolated_nodes: int | None = None
+    degrees: dict[str, float] | None = None
+    features: int | None = None
+    classes: int | None = None
+    classified_nodes: int | None = None
+    labels: int | None = None
+    taxonomy_edges: int | None = None
+    roots: int | None = None
+    depth: int | None = None
+    annotations: int | None = None
+    annotated_share: float | None = None
+    shape: Shape | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `inspect --json` prints."""
+        facts = {name: value for name, value in asdict(self).items() if value is not None}
+        del facts["inputs"]
+        return facts | {"inputs": [account.as_dict() for account in self.inputs]}
+
+    def __str__(self) -> str:
+        lines = [line for account in self.inputs for line in _account_lines(account)]
+        return "\n".join([*lines, "", *(f"{name:<13}{text}" for name, text in self.facts())])
+
+    def facts(self) -> list[tuple[str, str]]:
+        """A heading and a sentence for each kind of fact."""
+        facts = []
+        if self.degrees is not None:
+            facts += [
+                ("Network", f"{self.nodes:,} nodes, {self.edges:,} edges"),
+                (
+                    "Components",
+                    f"{self.components:,}; the largest has {self.largest_component:,} nodes, and "
+                    f"{self.isolated_nodes:,} nodes have no edge",
+                ),
+                ("Degrees", "{min:,} to {max:,}, median {median:g}, mean {mean:.1f}".format(**self.degrees)),
+            ]
+        if self.features is not None:
+            facts.append(("Features", f"{self.features:,} a node"))
+        if self.classes is not None:
+            facts.append(("Classes", f"{self.classes:,}, on {self.classified_nodes:,} nodes"))
+        if self.labels is not None:
+            sizes = f"{self.labels:,} labels, {self.taxonomy_edges:,} edges"
+            facts.append(("Taxonomy", f"{sizes}, {counted(self.roots or 0, 'root')}, depth {self.depth}"))
+        if self.annotations is not None:
+            facts.append(("Annotations", f"{self.annotations:,}, on {self.annotated_share:.0%} of the nodes"))
+        if (shape := self.shape) is not None:
+            which = "the" if shape.curved_edges == self.edges else f"{shape.curved_edges:,} sampled"
+            shares = f"{shape.negative_share:.0%} of {which} edges negative, {shape.flat_share:.0%} flat"
+            facts += [
+                ("Curvature", f"{shares}, {shape.positive_share:.0%} positive"),
+                ("Gromov's δ", f"at least {shape.delta_lower_bound:g} (a lower bound, from a sample)"),
+                ("Shape", shape.verdict),
+            ]
+        return facts
+
+
+def inspect(
+    graph: Any = None,
+    *,
+    classes: Any = None,
+    taxonomy: Any = None,
+    annotations: Any = None,
+    shape: bool = True,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Summary:
+    """Account for every row of the inputs, and describe them. `shape` adds δ and curvature."""
+    if graph is None and taxonomy is None:
+        raise InputError("there is nothing to inspect. Give a network, or a taxonomy")
+    if graph is None and (classes is not None or annotations is not None):
+        raise InputError("classes and annotations are matched to a network. Give its edges too")
+    if annotations is not None and taxonomy is None:
+        raise InputError("annotations are matched to a taxonomy. Add --taxonomy FILE")
+    taxonomy = None if taxonomy is None else read_taxonomy(taxonomy)
+    if graph is None:
+        return _summary(None, None, taxonomy, None)
+    graph, known, direct = read_graph(graph), None, None
+    if classes is not None:
+        graph, known = read_classes(classes, graph)
+    if annotations is not None:
+        problem = read_labelling(graph, taxonomy, annotations)
+        graph, direct = problem.graph, problem.direct
+    summary = _summary(graph, known and known.classes, taxonomy, direct)
+    if not shape:
+        return summary
+    return replace(summary, shape=measure_shape(graph, summary.components or 0, seed, jobs))
+
+
+def summarise(problem: Any) -> Summary:
+    """The summary of what a fit was given."""
+    parts = (getattr(problem, name, None) for name in ("classes", "taxonomy", "direct"))
+    return _summary(problem.graph, *parts)
+
+
+def _summary(graph: Graph | None, classes: Any, taxonomy: Taxonomy | None, direct: csr_array | None) -> Summary:
+    facts: dict[str, Any] = {"inputs": ()}
+    if graph is not None:
+        count, parts = connected_components(graph.adjacency, directed=False)
+        statistics = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
+        facts |= {
+            "inputs": graph.accounts,
+            "nodes": graph.n_nodes,
+            "edges": graph.n_edges,
+            "components": int(count),
+            "largest_component": int(np.bincount(parts).max()),
+            "isolated_nodes": int(np.sum(graph.degrees == 0)),
+            "degrees": {name: of(graph.degrees).item() for name, of in statistics.items()},
+            "features": None if graph.features is None else int(graph.features.shape[1]),
+        }
+    if classes is not None:
+        facts |= {"classes": int(classes.max()) + 1, "classified_nodes": int(np.sum(classes >= 0))}
+    if taxonomy is not None:
+        facts |= {
+            "inputs": facts["inputs"] + taxonomy.accounts,
+            "labels": taxonomy.n_labels,
+            "taxonomy_edges": len(taxonomy.edges),
+            "roots": int(taxonomy.is_root.sum()),
+            "depth": int(taxonomy.depth.max()),
+        }
+    if direct is not None:
+        share = float(np.mean(np.diff(direct.indptr) > 0))
+        facts |= {"annotations": direct.nnz, "annotated_share": share}
+    return Summary(**facts)
+
+
+def _account_lines(account: Account) -> list[str]:
+    return [
+        f"{account.source} ({account.role}): {account.layout}",
+        f"  {counted(account.read, 'row')} read, {account.kept:,} kept",
+        *(f"  {remark}" for remark in account.remarks()),
+    ]

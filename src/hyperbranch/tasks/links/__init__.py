@@ -1,0 +1,1 @@
+"""Predicting the links that a network lacks."""

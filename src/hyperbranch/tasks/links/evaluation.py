@@ -1,0 +1,87 @@
+"""How methods for links are scored."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import LinkProblem, Pairs
+from hyperbranch.data.splits import NO_PAIRS, pair_keys, split_links, without_pairs
+from hyperbranch.errors import InputError
+from hyperbranch.metrics.links import link_metrics
+from hyperbranch.models.run import Run
+from hyperbranch.tasks.links.holdout import read_held_out, with_non_edges
+from hyperbranch.tasks.links.predictor import LinkPredictor, link_problem
+
+log = logging.getLogger(__name__)
+
+_SHARES = {"test": 0.1, "validation": 0.05}
+_PARTS = 13  # a stream of random numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """Split the edges 85/5/10, each hidden part with as many non-edges. A given part stands."""
+
+    problem: LinkProblem
+    given: dict[str, Pairs]
+    estimator: ClassVar[type[LinkPredictor]] = LinkPredictor
+    rivals: ClassVar[tuple[str, ...]] = ("degree-product", "resource-allocation")
+
+    @classmethod
+    def read(
+        cls,
+        graph: Graph,
+        *,
+        classes: Any = None,
+        taxonomy: Any = None,
+        annotations: Any = None,
+        validation: Any = None,
+        test: Any = None,
+    ) -> Self:
+        if classes is not None:
+            raise InputError("--classes does not apply to links. Leave it out")
+        problem = link_problem(graph, taxonomy, annotations)
+        sources = {"test": test, "validation": validation}
+        parts = {name: read_held_out(sources[name], problem.graph, name) for name in sources}
+        given = {name: pairs for name, pairs in parts.items() if pairs is not None}
+        if len(given) == len(sources):
+            given["validation"] = _apart(given["validation"], given["test"], problem.graph)
+        return cls(problem, given)
+
+    def measure(self, estimator: LinkPredictor) -> dict[str, float]:
+        training, test = self.split(estimator.seed)
+        return link_metrics(test.linked, estimator._fit(training)._ranker().score(test.nodes))
+
+    def split(self, seed: int) -> tuple[LinkProblem, Pairs]:
+        """The training problem with its validation pairs, and the test pairs."""
+        graph, rng = self.problem.graph, Run(seed).rng(_PARTS)
+        parts = dict(self.given)
+        for name in self.given:
+            parts[name] = with_non_edges(parts[name], graph, rng, avoid=_nodes(parts))
+        graph = without_pairs(graph, _nodes(parts))
+        if drawn := [name for name in _SHARES if name not in parts]:
+            counts = [max(1, round(_SHARES[name] * graph.n_edges)) for name in drawn]
+            if sum(counts) >= graph.n_edges:
+                raise InputError(f"{graph.n_edges} edges are too few to hold some out and train")
+            graph, hidden = split_links(graph, counts, rng, avoid=_nodes(parts))
+            parts |= dict(zip(drawn, hidden, strict=True))
+        if any(pairs.linked.all() for pairs in parts.values()):
+            raise InputError("nearly every pair of nodes is linked, so non-edges are too few to score")
+        return replace(self.problem, graph=graph, validation=parts["validation"]), parts["test"]
+
+
+def _nodes(parts: dict[str, Pairs]) -> Any:
+    return np.concatenate([NO_PAIRS, *(pairs.nodes for pairs in parts.values())])
+
+
+def _apart(validation: Pairs, test: Pairs, graph: Graph) -> Pairs:
+    """The validation pairs that are not test pairs too."""
+    shared = np.isin(*(pair_keys(pairs.nodes, graph.n_nodes) for pairs in (validation, test)))
+    if not validation.linked[~shared].any():
+        raise InputError("every validation link is a test link too. Give tables that share none")
+    if shared.any():
+        log.warning("%d validation pairs are test pairs too, and count only there.", shared.sum())
+    return Pairs(validation.nodes[~shared], validation.linked[~shared])

@@ -1,0 +1,91 @@
+"""The validation pairs that compare, blend and calibrate methods for links."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import LinkProblem, Pairs
+from hyperbranch.data.splits import NO_PAIRS, is_edge, labelled_pairs, sample_non_edges
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.inputs import read_held_out_links
+from hyperbranch.metrics.calibration import reliability
+from hyperbranch.metrics.links import link_metrics
+from hyperbranch.models.pooling import LinkCalibration, balancing_weights, pool_links
+from hyperbranch.tasks.holdout import Holdout
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class LinkHoldout(Holdout[LinkProblem]):
+    metric = "auroc"
+
+    @property
+    def _pairs(self) -> Pairs:
+        return self.training.validation or labelled_pairs(NO_PAIRS, NO_PAIRS)
+
+    @property
+    def size(self) -> int:
+        return int(self._pairs.linked.sum())
+
+    @property
+    def description(self) -> str:
+        return f"{self.size:,} hidden edges and {len(self._pairs.nodes) - self.size:,} non-edges"
+
+    def log_odds(self, model: Any) -> Array:
+        return model.score_pairs(self.training, self._pairs.nodes)
+
+    def metrics(self, log_odds: Array) -> dict[str, float]:
+        return link_metrics(self._pairs.linked, log_odds)
+
+    def weigh(self, log_odds: Array) -> Array:
+        return pool_links(log_odds, self._pairs.linked)
+
+    def calibrate(self, log_odds: Array) -> tuple[Any, dict[str, list[float]]]:
+        """The reliability is that of each half of the pairs, under the other half's calibration."""
+        linked = self._pairs.linked
+        calibration = LinkCalibration.fit(log_odds, linked)
+        if min(self.size, len(linked) - self.size) < 2:
+            return calibration, {}
+        even = np.where(linked, np.cumsum(linked), np.cumsum(~linked)) % 2 == 0
+        probabilities = np.empty(len(linked))
+        for half in even, ~even:
+            other = LinkCalibration.fit(log_odds[~half], linked[~half])
+            probabilities[half] = other(log_odds[half])
+        return calibration, reliability(linked, probabilities, weights=balancing_weights(linked))
+
+
+def read_held_out(source: Any, graph: Graph, name: str) -> Pairs | None:
+    """The user's validation or test table, sorted, so that its row order changes nothing."""
+    if source is None:
+        return None
+    nodes, linked = read_held_out_links(source, graph)
+    linked = np.ones(len(nodes), bool) if linked is None else linked
+    if not linked.any():
+        raise InputError(f"the {name} table has no link. Mark its true pairs with linked = 1")
+    nodes = np.sort(nodes, axis=1).astype(np.int32)
+    order = np.lexsort(nodes.T[::-1])
+    pairs = Pairs(nodes[order], linked[order])
+    if (edges := is_edge(graph, pairs.nodes)).any():
+        log.info("%s %s pairs are edges, and are hidden from training.", f"{edges.sum():,}", name)
+    if (denied := edges & ~pairs.linked).any():
+        first = " ".join(map(str, graph.ids[pairs.nodes[denied][0]]))
+        log.warning("%d edges have linked = 0 in the %s table, such as %s.", denied.sum(), name, first)
+    return pairs
+
+
+def with_non_edges(
+    pairs: Pairs, graph: Graph, rng: np.random.Generator, *, avoid: Array = NO_PAIRS
+) -> Pairs:
+    """The pairs themselves if some are not links, and otherwise with as many drawn non-edges."""
+    if not pairs.linked.all():
+        return pairs
+    taken = np.concatenate([pairs.nodes, avoid])
+    absent = sample_non_edges(graph, len(pairs.nodes), rng, avoid=taken)
+    if not len(absent):
+        raise InputError("every pair of nodes is linked, so there is no non-edge to score against")
+    return labelled_pairs(pairs.nodes, absent)

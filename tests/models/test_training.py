@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from hyperbranch import InputError
+from hyperbranch.io.checkpoints import Checkpoints
+from hyperbranch.models.run import Run
+from hyperbranch.models.training import Learner, TrainingSettings, seeded, train, weights_of
+
+
+class Regression(Learner):
+    """Has all that a checkpoint must bring back: dropout, drawn noise, dense and sparse moments."""
+
+    def __init__(self, scores=None, stop_at=None):
+        super().__init__()
+        self.table = nn.Embedding(40, 3, sparse=True)
+        self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(3, 1))
+        self.scores, self.stop_at, self.steps, self.history = scores, stop_at, 0, []
+
+    def batches(self, rng):
+        return np.array_split(rng.permutation(40), 4)
+
+    def forward(self, batch, rng):
+        self.steps += 1
+        if self.steps == self.stop_at:
+            raise KeyboardInterrupt
+        wanted = torch.tensor(batch % 2 + rng.normal(0, 0.01, len(batch)))
+        return (self.head(self.table(torch.tensor(batch)))[:, 0] - wanted).square().mean()
+
+    def validate(self):
+        self.history.append(weights_of(self))
+        return self.scores and self.scores[len(self.history) - 1]
+
+    def schedule(self, done):
+        return 1 - done
+
+
+def fit(run=None, settings=None, **options):
+    run = run or Run()
+    with seeded(run):
+        learner = Regression(**options)
+    return learner, train(learner, TrainingSettings(**{"epochs": 6} | (settings or {})), run)
+
+
+def same(first, second):
+    return all(np.array_equal(first[name], second[name]) for name in first)
+
+
+def test_loss_falls():
+    _, curves = fit(settings={"epochs": 60, "learning_rate": 0.05})
+    assert len(curves["loss"]) == 60
+    assert curves["loss"][-1] < curves["loss"][0] / 5
+
+
+def test_patience_stops_training_and_the_best_epoch_is_kept():
+    learner, curves = fit(settings={"patience": 2}, scores=[0.1, 0.5, 0.4, 0.5, 0.9, 0.9])
+    assert curves["validation score"] == [0.1, 0.5, 0.4, 0.5]
+    assert same(weights_of(learner), learner.history[1])
+    assert not same(weights_of(learner), learner.history[3])
+
+
+def test_seed_decides_the_result_and_the_callers_generator_is_left_alone():
+    before = torch.get_rng_state()
+    first, again, other = (weights_of(fit(Run(seed))[0]) for seed in (1, 1, 2))
+    assert same(first, again)
+    assert not same(first, other)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("stop_at", [1, 5, 11, 24])
+def test_resumed_run_equals_an_uninterrupted_one(tmp_path, stop_at):
+    def run(resume):
+        return Run(checkpoints=Checkpoints(tmp_path, dict, every=0, resume=resume))
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(run(resume=False), stop_at=stop_at)
+    resumed, curves = fit(run(resume=True))
+    whole, whole_curves = fit()
+    assert resumed.steps == 25 - stop_at
+    assert curves == whole_curves
+    assert same(weights_of(resumed), weights_of(whole))
+
+
+def test_divergence_names_the_mend():
+    with pytest.raises(InputError, match="smaller learning_rate"):
+        fit(settings={"learning_rate": 1e30})
