@@ -1,5 +1,6 @@
 """Logistic regression with weights that cannot be negative, for blending and for calibration."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,26 +27,46 @@ def pool_classes(logits: Array, true: Array) -> Array:
         gradient = np.tensordot(terms, np.exp(log_shares), 2) - observed + weights
         return weights @ weights / 2 - log_shares[rows, true].sum(), gradient
 
-    found = minimize(loss, np.ones(len(terms)), jac=True, bounds=[(0, None)] * len(terms))
-    return found.x / scale
+    return _least(loss, np.ones(len(terms)), len(terms)) / scale
 
 
-def pool_links(scores: Array, linked: Array) -> Array:
-    """The weights for (members, pairs) whose weighted sum best tells links from other pairs."""
+def pool_pairs(scores: Array, linked: Array, counts: Array) -> Array:
+    """The weights for (members, pairs) whose weighted sum best tells true pairs from others."""
     scale = _spread(scores)
-    weights, _ = _regress(scores / scale[:, None], linked, np.full(len(scores), 0.1))
+    weights, _ = _regress(scores / scale[:, None], linked, counts, np.full(len(scores), 0.1))
     return weights / scale
+
+
+def pool_ranks(scores: Array, wanted: Array, counts: Array, lists: Array) -> Array:
+    """The weights for (members, items) that best lift each wanted item over its list's others.
+
+    `lists` numbers each item's list from 0, and an item stands for `counts` like it.
+    """
+    scale = _spread(scores)
+    terms = (scores - scores.mean(axis=1, keepdims=True)) / scale[:, None]
+    hits, others, own, theirs = terms[:, wanted], terms[:, ~wanted], lists[wanted], lists[~wanted]
+    size = lists.max() + 1
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        masses = counts[~wanted] * np.exp(np.minimum(weights @ others, 200))
+        totals = np.bincount(theirs, masses, size) + 1e-200
+        odds = np.log(totals[own]) - weights @ hits
+        pulls = np.bincount(own, expit(odds), size) / totals
+        gradient = others @ (masses * pulls[theirs]) - hits @ expit(odds) + weights
+        return np.logaddexp(0, odds).sum() + weights @ weights / 2, gradient
+
+    return _least(loss, np.full(len(terms), 0.3), len(terms)) / scale
 
 
 def balancing_weights(linked: Array) -> Array:
     """A weight for each pair, with a mean of one, under which half of the pairs are links."""
-    share = linked.mean()
+    share = np.clip(linked.mean(), 1e-12, 1 - 1e-12)
     return np.where(linked, 0.5 / share, 0.5 / (1 - share))
 
 
 @dataclass(frozen=True, eq=False)
-class LinkCalibration(Stored):
-    """A rising map from a score to the probability of a link, where half of all pairs are links.
+class Calibration(Stored):
+    """A rising map from a score to the probability that a pair is true.
 
     The log odds are a line, plus a piecewise linear part for scores with a long tail.
     """
@@ -55,13 +76,14 @@ class LinkCalibration(Stored):
     heights: Array
 
     @classmethod
-    def fit(cls, scores: Array, linked: Array) -> Self:
-        pieces = int(np.clip(np.cbrt(len(scores)), 2, 16))
-        knots = np.unique(np.quantile(scores, np.linspace(0, 1, pieces + 1)))
+    def fit(cls, scores: Array, linked: Array, counts: Array) -> Self:
+        pieces = int(np.clip(np.cbrt(2 * linked.sum()), 2, 16))
+        levels, mass = np.linspace(0, 1, pieces + 1), balancing_weights(linked)
+        knots = np.unique(np.quantile(scores, levels, weights=mass, method="inverted_cdf"))
         ramps = np.clip((scores - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1)
         scale = _spread(scores[None])[0]
         penalties = np.r_[0.1, np.full(len(ramps), 0.5)]
-        weights, bias = _regress(np.vstack([scores / scale, ramps]), linked, penalties)
+        weights, bias = _regress(np.vstack([scores / scale, ramps]), linked, counts, penalties)
         slope = max(weights[0], _FLATTEST)
         bias -= (slope - weights[0]) * scores.mean() / scale
         return cls(float(slope / scale), knots, bias + np.r_[0, np.cumsum(weights[1:])])
@@ -70,20 +92,25 @@ class LinkCalibration(Stored):
         return expit(self.slope * scores + np.interp(scores, self.knots, self.heights))
 
 
-def _regress(terms: Array, linked: Array, penalties: Array) -> tuple[Array, float]:
+def _regress(terms: Array, linked: Array, counts: Array, penalties: Array) -> tuple[Array, float]:
     """The weights of (terms, pairs) and the bias, under a ridge penalty on each weight."""
     means = terms.mean(axis=1)
     design = np.vstack([terms - means[:, None], np.ones(len(linked))])
-    counts, ridge = balancing_weights(linked), np.r_[penalties, 0]
+    ridge = np.r_[penalties, 1e-3]
 
     def loss(weights: Array) -> tuple[float, Array]:
         odds = weights @ design
         value = counts @ (np.logaddexp(0, odds) - linked * odds) + ridge @ weights**2 / 2
         return value, design @ (counts * (expit(odds) - linked)) + ridge * weights
 
-    bounds = [(0, None)] * len(terms) + [(None, None)]
-    found = minimize(loss, np.zeros(len(design)), jac=True, bounds=bounds).x
+    found = _least(loss, np.zeros(len(design)), len(terms))
     return found[:-1], float(found[-1] - found[:-1] @ means)
+
+
+def _least(loss: Callable[[Array], tuple[float, Array]], start: Array, bounded: int) -> Array:
+    """The minimum of a loss that gives its gradient. The first few values stay at or above 0."""
+    bounds = [(0 if at < bounded else None, None) for at in range(len(start))]
+    return minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x
 
 
 def _spread(rows: Array) -> Array:

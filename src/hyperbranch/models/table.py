@@ -23,17 +23,60 @@ class Method:
         return getattr(import_module(f"hyperbranch.models.{module}"), name)
 
 
-CLASSES: dict[str, Method] = {}
+_FLAT = {"space": "euclidean"}
+_TWO_HOPS = {"layers": 2, "hops": 1}
+_NETWORKS: dict[str, dict[str, Any]] = {
+    "euc": {"layers": 0, **_FLAT},
+    "hyp": {"layers": 0},
+    "gcn": {"aggregation": "degree", "skip": "none", **_TWO_HOPS, **_FLAT},
+    "sgc": {"aggregation": "degree", "skip": "none", "layers": 1, "hops": 2, **_FLAT},
+    "sage": {"aggregation": "mean", "skip": "linear", **_TWO_HOPS, **_FLAT},
+    "gat": {"aggregation": "attention", "heads": 4, "activation": "elu", "skip": "none", **_TWO_HOPS, **_FLAT},
+    "curvgn": {"aggregation": "curv", "skip": "none", **_TWO_HOPS, **_FLAT},
+    "hgcn": {"aggregation": "attention"},
+    "lgcn": {"aggregation": "degree", "space": "lorentz", "centroid": True},
+}
+"""κHGCN's rivals, as settings of its one convolution."""
 
-LINKS: dict[str, Method] = {}
+_BY_CLASSES_ALONE = {"homophily": 0.0}
+_BY_EDGES_TOO = {"homophily": 1.0, "homophily_threshold": -2.0}
+"""A free vector that has no class of its own learns only from its edges."""
 
-LABELS: dict[str, Method] = {
+CLASSES = {
+    "khgcn": Method("gnn.model:GnnClasses"),
+    **{
+        name: Method("gnn.model:GnnClasses", preset | (_BY_EDGES_TOO if preset.get("layers") == 0 else _BY_CLASSES_ALONE))
+        for name, preset in _NETWORKS.items()
+    },
+    "mlp": Method("gnn.model:Perceptron", {"layers": 2, "hops": 0, "aggregation": "mean", "skip": "none", **_BY_CLASSES_ALONE, **_FLAT}),
+    "boosted": Method("classes.boosted:BoostedClasses"),
+    "logistic": Method("classes.logistic:PropagatedLogistic"),
+    "label-propagation": Method("classes.propagation:ClassPropagation"),
+}
+LINKS = {
+    "khgcn": Method("gnn.model:GnnLinks"),
+    **{name: Method("gnn.model:GnnLinks", preset) for name, preset in _NETWORKS.items()},
+    "hime": Method("hime.model:HimeLinks"),
+    "euhime": Method("hime.model:HimeLinks", _FLAT),
+    "rhime": Method("hime.model:HimeLinks", {"roots": "free"}),
+    "poincare": Method("softmax.model:SoftmaxLinks", {"space": "poincare"}),
+    "lorentz": Method("softmax.model:SoftmaxLinks", {"space": "lorentz"}),
+    "boosted": Method("links.boosted:BoostedLinks"),
+    "degree-product": Method("links.heuristics:DegreeProduct"),
+    "resource-allocation": Method("links.heuristics:ResourceAllocation"),
+}
+LABELS = {
+    "khime": Method("khime.model:Khime"),
+    "hime": Method("hime.model:HimeLabels"),
+    "euhime": Method("hime.model:HimeLabels", _FLAT),
+    "rhime": Method("hime.model:HimeLabels"),  # it differs from hime only in its roots, for links
+    "poincare": Method("softmax.model:SoftmaxLabels", {"space": "poincare"}),
+    "lorentz": Method("softmax.model:SoftmaxLabels", {"space": "lorentz"}),
     "frequency": Method("labels.frequency:LabelFrequency"),
     "vote": Method("labels.vote:NeighbourVote"),
     "spectral": Method("labels.ridge:SpectralRidge"),
     "ease": Method("labels.ease:Ease"),
 }
-
 METHODS = {"classes": CLASSES, "links": LINKS, "labels": LABELS}
 
 

@@ -27,7 +27,7 @@ _START, _BATCHES, _STEP = 101, 102, 103  # streams of random numbers
 
 class TrainingSettings(Settings):
     epochs: int = Field(200, ge=1)
-    patience: int = Field(50, ge=1)
+    patience: int | None = Field(50, ge=1)
     learning_rate: float = Field(0.01, gt=0)
     weight_decay: float = Field(0.0, ge=0)
 
@@ -107,7 +107,7 @@ def train(learner: Learner, settings: TrainingSettings, run: Run) -> dict[str, l
         for _ in track(range(state.epoch, settings.epochs), "Training"):
             trainer.run_epoch()
             trainer.close_epoch()
-            if state.scores and state.epoch - 1 - state.best_epoch >= settings.patience:
+            if state.scores and state.epoch - 1 - state.best_epoch == settings.patience:
                 break
     if state.best is None:
         return {"loss": state.losses}

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
+
+from hyperbranch.data.stored import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +59,11 @@ class Neighbours(SparseRows):
         """The mean over the neighbours, without the node itself."""
         others = (self.degrees - 1).clamp_min(1)
         return self.values / others[self.rows] * (self.rows != self.columns)
+
+
+def as_input(features: Array | csr_array, device: str | torch.device) -> Tensor | SparseRows:
+    if isinstance(features, np.ndarray):
+        return torch.tensor(features, dtype=torch.float32, device=device)
+    indptr, columns = (torch.from_numpy(part).int() for part in (features.indptr, features.indices))
+    values = torch.from_numpy(features.data).float()
+    return SparseRows(indptr.to(device), columns.to(device), values.to(device))

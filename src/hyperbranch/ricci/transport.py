@@ -52,7 +52,8 @@ def _search(metric: Metric, search: Search, source: int, radius: float, barrier:
         key, node = keys[0], queued[0]
         size -= 1
         at = 0
-        while (child := 2 * at + 1) < size:
+        while 2 * at + 1 < size:
+            child = 2 * at + 1
             child += child + 1 < size and keys[child + 1] < keys[child]
             if keys[child] >= keys[size]:
                 break
@@ -68,7 +69,8 @@ def _search(metric: Metric, search: Search, source: int, radius: float, barrier:
                     count += 1
                 distances[other], at = distance, size
                 size += 1
-                while at and keys[parent := (at - 1) >> 1] > distance:
+                while at and keys[(at - 1) >> 1] > distance:
+                    parent = (at - 1) >> 1
                     keys[at], queued[at], at = keys[parent], queued[parent], parent
                 keys[at], queued[at] = distance, other
     return count
@@ -189,7 +191,8 @@ def _cheapest(costs: Array, supply: Array, room: Array) -> float:
             for column in range(columns):
                 distances[column] = costs[source, column] + prices[column]
                 settled[column], by_row[column], by_column[column] = False, source, -1
-            while (end := _nearest(distances, settled, room)) >= 0 and room[end] <= _DUST:
+            end = _nearest(distances, settled, room)
+            while end >= 0 and room[end] <= _DUST:
                 settled[end] = True
                 for row in range(source):
                     if flows[end, row] > 0 and scanned[row] != visit:
@@ -199,6 +202,7 @@ def _cheapest(costs: Array, supply: Array, room: Array) -> float:
                             if distance < distances[column] and not settled[column]:
                                 distances[column] = distance
                                 by_row[column], by_column[column] = row, end
+                end = _nearest(distances, settled, room)
             if end < 0:  # rounding left a speck of supply with nowhere to go
                 break
             for column in range(columns):

@@ -576,7 +576,8 @@ def _next_arc(flow: Flow, row: Any) -> int:
     while row.cursor < row.end:
         entry = flow.entries[row.cursor]
         word = flow.words[entry.word]
-        while open_columns := entry.ahead & word.seen:
+        while entry.ahead & word.seen:
+            open_columns = entry.ahead & word.seen
             arc = flow.columns[64 * entry.word + trailing_zeros(open_columns)].arc
             while arc:
                 feeder = flow.arcs[arc]

@@ -4,7 +4,7 @@ from typing import Any
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem
-from hyperbranch.models.gnn.features import is_sparse
+from hyperbranch.models.features import is_sparse
 from hyperbranch.models.gnn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
 
 LARGE = 75_000

@@ -18,7 +18,7 @@ from hyperbranch.geometry.tangent import FAR
 from hyperbranch.models.base import ClassModel, LinkModel
 from hyperbranch.models.gnn import defaults
 from hyperbranch.models.gnn.learners import ClassLearner, LinkLearner
-from hyperbranch.models.gnn.network import Encoder
+from hyperbranch.models.gnn.network import Encoder, has_free_vectors, layer_width
 from hyperbranch.models.gnn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
 from hyperbranch.models.run import Run
 from hyperbranch.models.training import seeded, train
@@ -73,8 +73,21 @@ class GnnClasses(_Trained, ClassModel):
             probabilities = learner.logits(z).softmax(1).cpu().numpy()
             return cls(_points(encoder, z), history, _weights(encoder, graph), probabilities)
 
+    @classmethod
+    def memory(cls, problem: ClassProblem, settings: GnnClassSettings) -> int:
+        return _memory(problem.graph, defaults.for_classes(problem, settings))
+
     def probabilities(self, problem: ClassProblem) -> Array:
         return self.class_probabilities
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron(GnnClasses):
+    """The same network with no hop, which reads a node's own features alone."""
+
+    @classmethod
+    def obstacle(cls, problem: ClassProblem, settings: Any) -> str | None:
+        return "needs features" if problem.graph.features is None else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +116,10 @@ class GnnLinks(_Trained, LinkModel):
     def obstacle(cls, problem: LinkProblem, settings: Any) -> str | None:
         return None if problem.graph.n_edges else "needs at least one edge to learn from"
 
+    @classmethod
+    def memory(cls, problem: LinkProblem, settings: GnnLinkSettings) -> int:
+        return _memory(problem.graph, defaults.for_links(problem, settings))
+
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
         left, right = self._factors
         first, second = np.sort(pairs, axis=1).T
@@ -130,6 +147,16 @@ class GnnLinks(_Trained, LinkModel):
         products -= self.radius
         products /= -self.temperature
         return products
+
+
+def _memory(graph: Graph, settings: GnnSettings) -> int:
+    """Weights come with Adam's moments and a best copy. Full batches keep each hop for the gradient."""
+    width, depth = layer_width(settings), max(settings.layers * settings.hops, 1)
+    inputs = graph.n_nodes * has_free_vectors(graph, settings) + settings.layers * settings.dim
+    inputs += 0 if graph.features is None else graph.features.shape[1]
+    kept = 3 if settings.batch_size else 10 * depth
+    entries = 0 if settings.batch_size else 24 * depth * settings.heads * graph.n_edges
+    return 4 * (width * (6 * inputs + kept * graph.n_nodes) + entries)
 
 
 def _announce(graph: Graph, given: GnnSettings, settings: GnnSettings) -> None:

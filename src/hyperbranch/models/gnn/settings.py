@@ -16,7 +16,7 @@ class GnnSettings(TrainingSettings):
 
     dim: int = Field(16, ge=1)
     layers: int = Field(1, ge=0)
-    hops: int = Field(1, ge=1)
+    hops: int = Field(1, ge=0)
     space: SpaceName = "poincare"
     c: float = Field(1.0, ge=1e-8, le=1e4)
     trainable_c: bool = True

@@ -95,7 +95,7 @@ class NodeClassifier(BlendingEstimator[ClassProblem]):
         """Give back the rows that were drawn for validation, to a method that can do without."""
         if holdout.training is problem or not isinstance(member.model, Settling):
             return member
-        settings = parse_settings(self.task, member.method, member.settings | member.model.settled())
+        settings = parse_settings(self.task, member.method, member.settings | member.model.settled)
         return fit_member(self.task, member.method, problem, settings, run.part("all"))
 
 

@@ -14,7 +14,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_links
 from hyperbranch.metrics.calibration import reliability
 from hyperbranch.metrics.links import link_metrics
-from hyperbranch.models.pooling import LinkCalibration, balancing_weights, pool_links
+from hyperbranch.models.pooling import Calibration, balancing_weights, pool_pairs
 from hyperbranch.tasks.holdout import Holdout
 
 log = logging.getLogger(__name__)
@@ -43,20 +43,25 @@ class LinkHoldout(Holdout[LinkProblem]):
         return link_metrics(self._pairs.linked, log_odds)
 
     def weigh(self, log_odds: Array) -> Array:
-        return pool_links(log_odds, self._pairs.linked)
+        return pool_pairs(log_odds, self._pairs.linked, balancing_weights(self._pairs.linked))
 
     def calibrate(self, log_odds: Array) -> tuple[Any, dict[str, list[float]]]:
         """The reliability is that of each half of the pairs, under the other half's calibration."""
         linked = self._pairs.linked
-        calibration = LinkCalibration.fit(log_odds, linked)
+        calibration = _calibration(log_odds, linked)
         if min(self.size, len(linked) - self.size) < 2:
             return calibration, {}
         even = np.where(linked, np.cumsum(linked), np.cumsum(~linked)) % 2 == 0
         probabilities = np.empty(len(linked))
         for half in even, ~even:
-            other = LinkCalibration.fit(log_odds[~half], linked[~half])
+            other = _calibration(log_odds[~half], linked[~half])
             probabilities[half] = other(log_odds[half])
         return calibration, reliability(linked, probabilities, weights=balancing_weights(linked))
+
+
+def _calibration(log_odds: Array, linked: Array) -> Calibration:
+    """For a world in which half of the pairs are links."""
+    return Calibration.fit(log_odds, linked, balancing_weights(linked))
 
 
 def read_held_out(source: Any, graph: Graph, name: str) -> Pairs | None:

@@ -1,13 +1,11 @@
-"""Node features, scaled for the first layer."""
+"""Node features, scaled or condensed."""
 
 import numpy as np
-import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
-from torch import Tensor
+from sklearn.utils.extmath import randomized_svd
 
 from hyperbranch.data.stored import Array
-from hyperbranch.nn.sparse import SparseRows
 
 Features = Array | sparse.csr_array
 
@@ -34,12 +32,22 @@ def scaled(features: Features, scaling: str) -> Features:
     return normalize(features, {"sum": "l1", "length": "l2"}[scaling])
 
 
-def as_input(features: Features, device: str) -> Tensor | SparseRows:
-    if isinstance(features, np.ndarray):
-        return torch.tensor(features, dtype=torch.float32, device=device)
-    indptr, columns = (torch.from_numpy(part).int() for part in (features.indptr, features.indices))
-    values = torch.from_numpy(features.data).float()
-    return SparseRows(indptr.to(device), columns.to(device), values.to(device))
+def condensed(features: Features, width: int, seed: int) -> Array:
+    """Dense float32 rows of at most `width` columns, for methods that cannot take many.
+
+    Mostly empty features are taken for counts of words: rare columns weigh more, and rows have
+    length 1. Others are standardised. Too many columns give way to their leading components.
+    """
+    if is_sparse(features):
+        rows = sparse.csr_array(features)
+        rarity = np.log((1 + rows.shape[0]) / (1 + (rows != 0).sum(axis=0))) + 1
+        rows = scaled(rows @ sparse.diags_array(rarity.astype(np.float32)), "length")
+    else:
+        rows = scaled(features, "standard")
+    if rows.shape[1] <= width:
+        return rows if isinstance(rows, np.ndarray) else rows.toarray()
+    left, values, _ = randomized_svd(rows, min(width, rows.shape[0]), random_state=seed % 2**32)
+    return (left * values).astype(np.float32)
 
 
 def _standardised(features: Features) -> Features:
