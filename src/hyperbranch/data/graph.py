@@ -94,6 +94,11 @@ class Graph(Stored):
     def n_edges(self) -> int:
         return len(self.edges)
 
+    @property
+    def shown(self) -> Array:
+        """(nodes,) what to call each node: its name, or its id where it has none."""
+        return self.ids if self.names is None else np.where(self.names == "", self.ids, self.names)
+
     @cached_property
     def degrees(self) -> Array:
         return np.bincount(self.edges.ravel(), minlength=self.n_nodes)

@@ -34,6 +34,8 @@ class LabelProblem(Problem):
     """(nodes, labels) float32 ones: the annotations as recorded."""
     negated: csr_array
     """(nodes, labels) float32 ones: the labels that a node is known to lack."""
+    validation: csr_array | None = None
+    """(nodes, labels) annotations that choose, and that no method is given."""
 
     @cached_property
     def closure(self) -> csr_array:

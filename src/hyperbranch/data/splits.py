@@ -1,11 +1,13 @@
 """Holding edges and nodes out, so that no part overlaps another or the training data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.problems import Pairs
+from hyperbranch.data.problems import LabelProblem, Pairs
 from hyperbranch.data.stored import Array
 
 NO_PAIRS = np.empty((0, 2), np.int32)
@@ -79,6 +81,25 @@ def split_classes(
     quota = np.minimum(np.floor(share * sizes + 0.5), sizes - 1)
     held = np.arange(len(grouped)) < np.repeat(starts + quota, sizes)
     return np.sort(grouped[~held]), np.sort(grouped[held])
+
+
+def hide_annotations(
+    problem: LabelProblem, nodes: int, further: int, rng: np.random.Generator
+) -> csr_array:
+    """All annotations of some nodes, and up to `further` of other nodes, which each keep one."""
+    counts = np.diff(problem.direct.indptr)
+    rows, labels = problem.direct.nonzero()
+    annotated = np.flatnonzero(counts)
+    hidden = np.isin(rows, rng.permutation(annotated)[: min(nodes, len(annotated) - 1)])
+    spare = ~hidden
+    spare[problem.direct.indptr[annotated] + rng.integers(counts[annotated])] = False
+    hidden[rng.permutation(np.flatnonzero(spare))[:further]] = True
+    entries = np.ones(hidden.sum(), np.float32), (rows[hidden], labels[hidden])
+    return csr_array(entries, shape=problem.direct.shape)
+
+
+def without_annotations(problem: LabelProblem, hidden: csr_array) -> LabelProblem:
+    return replace(problem, direct=(problem.direct > hidden).astype(np.float32), validation=None)
 
 
 def _draw_free_keys(n: int, taken: Array, count: int, rng: np.random.Generator) -> Array:

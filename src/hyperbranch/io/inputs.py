@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from hyperbranch.data.annotations import find_labels, match_annotations
+from hyperbranch.data.appending import append_nodes
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, date_notice, look_up, number_ids, objects
 from hyperbranch.data.matching import admit_nodes, find_nodes, first_rows
@@ -15,7 +16,7 @@ from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.splits import pair_keys
 from hyperbranch.data.stored import Array
 from hyperbranch.data.taxonomy import Taxonomy
-from hyperbranch.io.read import read_annotations, read_taxonomy
+from hyperbranch.io.read import read_annotations, read_graph, read_taxonomy
 from hyperbranch.io.readers import schemas
 from hyperbranch.io.readers.table import Table, read_table
 
@@ -71,6 +72,11 @@ def read_held_out_labels(source: Any, problem: LabelProblem, role: str) -> csr_a
     given = read_annotations(source)
     given = replace(given, account=replace(given.account, role=role))
     return read_labelling(problem.graph, problem.taxonomy, given).direct
+
+
+def read_new_edges(source: Any, problem: LabelProblem) -> LabelProblem:
+    """The problem with the nodes that these edges bring, after its own."""
+    return append_nodes(problem, read_graph(source, weights=problem.graph.weighting))
 
 
 def read_nodes(source: Any, graph: Graph) -> Array:

@@ -48,9 +48,7 @@ def write_graphml(
 
 
 def _node_table(graph: Graph, results: pd.DataFrame | None) -> pd.DataFrame:
-    shown = (
-        graph.ids if graph.names is None else np.where(graph.names == "", graph.ids, graph.names)
-    )
+    shown = graph.shown
     # Cytoscape shows a node's `name`, and Gephi its `label`.
     table = pd.DataFrame({"id": graph.ids, "name": shown, "label": shown}, dtype=object)
     if results is None:

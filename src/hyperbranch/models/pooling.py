@@ -92,6 +92,16 @@ class Calibration(Stored):
         return expit(self.slope * scores + np.interp(scores, self.knots, self.heights))
 
 
+def cross_calibrated(scores: Array, linked: Array, weigh: Callable[[Array], Array]) -> Array:
+    """Each half's probabilities under the other half's calibration. `weigh` gives the counts."""
+    even = np.where(linked, np.cumsum(linked), np.cumsum(~linked)) % 2 == 0
+    probabilities = np.empty(len(linked))
+    for half in even, ~even:
+        other = Calibration.fit(scores[~half], linked[~half], weigh(linked[~half]))
+        probabilities[half] = other(scores[half])
+    return probabilities
+
+
 def _regress(terms: Array, linked: Array, counts: Array, penalties: Array) -> tuple[Array, float]:
     """The weights of (terms, pairs) and the bias, under a ridge penalty on each weight."""
     means = terms.mean(axis=1)

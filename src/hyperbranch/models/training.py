@@ -91,6 +91,13 @@ def seeded(run: Run) -> Iterator[None]:
         yield
 
 
+def in_batches(examples: Array, size: int, rng: np.random.Generator) -> list[Array]:
+    """Shuffled batches of nearly equal size, or all examples at once for a size of 0."""
+    if not size:
+        return [examples]
+    return np.array_split(examples[rng.permutation(len(examples))], -(-len(examples) // size))
+
+
 def weights_of(module: nn.Module) -> dict[str, Array]:
     return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
 

@@ -13,12 +13,11 @@ from hyperbranch.errors import InputError
 from hyperbranch.models.base import P
 from hyperbranch.models.run import Run
 from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import parse_settings
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.holdout import Holdout
 from hyperbranch.tasks.members import Member, feasible, fit_member, share_settings
-from hyperbranch.tasks.plan import HYPERBOLIC, Plan, plan_auto
+from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,8 @@ ENOUGH = 15
 LARGE = 500_000
 """The nodes and edges in all beyond which methods are compared on a sample."""
 SAMPLE = 100_000
-_LEAST_SHARE = 0.05
+LEAST_SHARE = 0.05
+"""A member with less of the say than this leaves a blend."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +58,6 @@ class BlendingEstimator(Estimator[P]):
     def _sample(self, holdout: Holdout[P], run: Run) -> Holdout[P]:
         """About `SAMPLE` nodes and edges of the training problem, with validation data."""
 
-    def _defaults(self, problem: P) -> dict[str, dict[str, Any]]:
-        """The settings in which `auto` departs from its members' own defaults."""
-        return {}
-
     def _complete(self, member: Member, problem: P, holdout: Holdout[P], run: Run) -> Member:
         """The member that `auto` keeps, once the validation data has done its work."""
         return member
@@ -69,10 +65,10 @@ class BlendingEstimator(Estimator[P]):
     def _check_options(self) -> None:
         super()._check_options()
         if self.method == "auto":
-            plan_auto(self.task, self._candidates, {}, self.settings)
+            plan_auto(self.task, self._candidates, self.settings)
 
     def _hold_out(self, problem: P, run: Run) -> tuple[P, Any]:
-        holdout = self._split(problem, self._named(self.settings).members.items(), run)
+        holdout = self._split(problem, plan_named(self.task, self.method, self.settings).members.items(), run)
         if not holdout.size:
             raise InputError("tuning needs validation data, and this fit can hold none out")
         return holdout.training, holdout
@@ -84,18 +80,14 @@ class BlendingEstimator(Estimator[P]):
     def _learn(self, problem: P, settings: Mapping[str, Any], run: Run) -> Fitted:
         if self.method == "auto":
             return self._learn_auto(problem, settings, run)
-        plan = self._named(settings)
+        plan = plan_named(self.task, self.method, settings)
         holdout = self._split(problem, plan.members.items(), run)
         members = self._train(plan.members, holdout, run)
         fitted = self._assess(problem, plan, members, holdout, _answers(members, holdout), run)
         return replace(fitted, config=plan.members[self.method].as_dict())
 
-    def _named(self, settings: Mapping[str, Any]) -> Plan:
-        parsed = parse_settings(self.task, self.method, settings)
-        return Plan({self.method: parsed}, [self.method], {self.method: 1.0})
-
     def _learn_auto(self, problem: P, settings: Mapping[str, Any], run: Run) -> Fitted:
-        plan = plan_auto(self.task, self._candidates, self._defaults(problem), settings)
+        plan = plan_auto(self.task, self._candidates, settings)
         holdout = self._split(problem, plan.members.items(), run)
         if plan.blend is None:
             plan = self._preselect(plan, holdout, run)
@@ -111,8 +103,8 @@ class BlendingEstimator(Estimator[P]):
     def _preselect(self, plan: Plan, holdout: Holdout[P], run: Run) -> Plan:
         """Drop the methods that cannot run, or that are not worth training on all the data."""
         able = feasible(self.task, plan.members, holdout.training)
-        names = [name for name in plan.candidates if name in able] or [HYPERBOLIC]
-        plan = Plan(able, names, None)
+        plan = plan.among(able)
+        names = plan.candidates
         if holdout.size < ENOUGH:
             names = [name for name in names if name in self._fallback] or names
             log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
@@ -185,7 +177,7 @@ def _choose(answers: Mapping[str, Array], holdout: Holdout[Any]) -> dict[str, fl
         if not weights.any():
             break
         say = weights * np.std(stacked, axis=-1).reshape(len(names), -1).mean(axis=1)
-        if say.min() >= _LEAST_SHARE * say.sum():
+        if say.min() >= LEAST_SHARE * say.sum():
             shares = weights / weights.sum()
             return {names[at]: float(f"{shares[at]:.3g}") for at in np.argsort(-say)}
         del names[np.argmin(say)]

@@ -7,10 +7,10 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import find_method
+from hyperbranch.models.table import parse_settings
 from hyperbranch.tasks.members import share_settings
 
-HYPERBOLIC = "khgcn"
+_HYPERBOLIC = {"classes": "khgcn", "links": "khgcn", "labels": "khime"}
 """The member that `auto` always keeps, for its embedding."""
 
 
@@ -43,34 +43,32 @@ class Plan:
     blend: dict[str, float] | None
     """Their weights, once these are settled."""
 
+    def among(self, able: dict[str, Settings]) -> "Plan":
+        """The plan for the members that can run. A blend that the user gave stays as it is."""
+        if self.blend is not None:
+            return self
+        return Plan(able, [name for name in self.candidates if name in able] or list(able), None)
+
     def narrowed(self, names: Collection[str]) -> "Plan":
         """The plan for only these candidates."""
-        kept = {name: self.members[name] for name in self.members if name in {*names, HYPERBOLIC}}
+        wanted = {*names, *_HYPERBOLIC.values()}
+        kept = {name: settings for name, settings in self.members.items() if name in wanted}
         return replace(self, members=kept, candidates=[name for name in kept if name in names])
 
     def config(self) -> dict[str, Any]:
         tables = {name: settings.as_dict() for name, settings in self.members.items()}
-        return {"blend": self.blend} | {name: table for name, table in tables.items() if table}
+        choice = {"methods": self.candidates} if self.blend is None else {"blend": self.blend}
+        return choice | {name: table for name, table in tables.items() if table}
 
 
-def plan_auto(
-    task: str,
-    usual: Sequence[str],
-    defaults: Mapping[str, Mapping[str, Any]],
-    given: Mapping[str, Any],
-) -> Plan:
-    """Read `auto`'s settings. `defaults` hold for what the user has not set, by method."""
+def plan_named(task: str, method: str, given: Mapping[str, Any]) -> Plan:
+    return Plan({method: parse_settings(task, method, given)}, [method], {method: 1.0})
+
+
+def plan_auto(task: str, usual: Sequence[str], given: Mapping[str, Any]) -> Plan:
     keys = list(AutoSettings.model_fields)
     own = AutoSettings.parse({key: given[key] for key in keys if key in given}, "auto")
     blend = own.blend and {name: weight for name, weight in own.blend.items() if weight}
     candidates = list(dict.fromkeys(blend or own.methods or usual))
-    names = list(dict.fromkeys([HYPERBOLIC, *candidates]))
-    for name in names:
-        find_method(task, name)
-    tables = {
-        name: {key: value for key, value in defaults[name].items() if key not in given}
-        | dict(given.get(name, {}))
-        for name in defaults
-        if isinstance(given.get(name, {}), Mapping)
-    }
-    return Plan(share_settings(task, names, {**given, **tables}, besides=keys), candidates, blend)
+    names = list(dict.fromkeys([_HYPERBOLIC[task], *candidates]))
+    return Plan(share_settings(task, names, given, besides=keys), candidates, blend)

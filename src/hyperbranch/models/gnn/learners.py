@@ -11,17 +11,10 @@ from hyperbranch.data.stored import Array
 from hyperbranch.metrics.links import auroc
 from hyperbranch.models.gnn.network import Encoder
 from hyperbranch.models.gnn.settings import GnnClassSettings
-from hyperbranch.models.training import Learner
+from hyperbranch.models.training import Learner, in_batches
 from hyperbranch.nn.decoders import ClassDecoder, fermi_dirac_loss
 
 _FEWEST_CLOSE_EDGES = 2048
-
-
-def in_batches(examples: Array, size: int, rng: np.random.Generator) -> list[Array]:
-    """Shuffled batches of nearly equal size, or all examples at once for a size of 0."""
-    if not size:
-        return [examples]
-    return np.array_split(examples[rng.permutation(len(examples))], -(-len(examples) // size))
 
 
 def with_non_edges(graph: Graph, edges: Array, rng: np.random.Generator) -> Array:

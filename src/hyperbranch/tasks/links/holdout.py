@@ -14,7 +14,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_links
 from hyperbranch.metrics.calibration import reliability
 from hyperbranch.metrics.links import link_metrics
-from hyperbranch.models.pooling import Calibration, balancing_weights, pool_pairs
+from hyperbranch.models.pooling import Calibration, balancing_weights, cross_calibrated, pool_pairs
 from hyperbranch.tasks.holdout import Holdout
 
 log = logging.getLogger(__name__)
@@ -46,22 +46,13 @@ class LinkHoldout(Holdout[LinkProblem]):
         return pool_pairs(log_odds, self._pairs.linked, balancing_weights(self._pairs.linked))
 
     def calibrate(self, log_odds: Array) -> tuple[Any, dict[str, list[float]]]:
-        """The reliability is that of each half of the pairs, under the other half's calibration."""
+        """For a world in which half of the pairs are links."""
         linked = self._pairs.linked
-        calibration = _calibration(log_odds, linked)
+        calibration = Calibration.fit(log_odds, linked, balancing_weights(linked))
         if min(self.size, len(linked) - self.size) < 2:
             return calibration, {}
-        even = np.where(linked, np.cumsum(linked), np.cumsum(~linked)) % 2 == 0
-        probabilities = np.empty(len(linked))
-        for half in even, ~even:
-            other = _calibration(log_odds[~half], linked[~half])
-            probabilities[half] = other(log_odds[half])
+        probabilities = cross_calibrated(log_odds, linked, balancing_weights)
         return calibration, reliability(linked, probabilities, weights=balancing_weights(linked))
-
-
-def _calibration(log_odds: Array, linked: Array) -> Calibration:
-    """For a world in which half of the pairs are links."""
-    return Calibration.fit(log_odds, linked, balancing_weights(linked))
 
 
 def read_held_out(source: Any, graph: Graph, name: str) -> Pairs | None:

@@ -4,23 +4,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import psutil
 
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.errors import InputError
 from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.links.shortlist import Shortlisting, bar_known, row_pairs
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.blending import WeightedSum
+from hyperbranch.tasks.top import check_room
 
 EXHAUSTIVE = 3_000
 """The most nodes for which a costly method scores every pair."""
 _SHORTLIST = 100
 _BLOCK = 2**22
 _PAIRS = 2**16
-_ROW_BYTES = 150
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Ranker:
 
     def best_missing(self, nodes: Array, count: int) -> tuple[Array, Array, Array]:
         """The pairs, scores and ranks of up to `count` non-neighbours of each node."""
-        _check_room(len(nodes) * count)
+        check_room(len(nodes) * count)
         n = self.problem.graph.n_nodes
         step = max(1, min(_BLOCK // n, 256))
         blocks = [(nodes[start : start + step], count) for start in range(0, len(nodes), step)]
@@ -104,11 +102,3 @@ def ranks_by_source(sources: Array, scores: Array) -> Array:
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.arange(1, len(order) + 1) - np.searchsorted(grouped, grouped)
     return ranks
-
-
-def _check_room(rows: int) -> None:
-    if rows * _ROW_BYTES > psutil.virtual_memory().total:
-        raise InputError(
-            f"that is a table of about {rows:,} rows, which does not fit in memory. "
-            "Ask for fewer with --top or --nodes"
-        )

@@ -1,0 +1,65 @@
+"""Adding nodes to a fitted problem, after its own, so that no node's index changes."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from hyperbranch.data.account import counted
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN
+from hyperbranch.data.matching import SEVERAL, find_nodes, no_overlap
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.splits import pair_keys
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
+    """The problem with the nodes of `more` that it lacks, and with their edges."""
+    graph, nodes = problem.graph, _places(problem.graph, more)
+    ids = np.concatenate([graph.ids, more.ids[nodes >= graph.n_nodes]])
+    ends = np.sort(nodes[more.edges], axis=1).astype(np.int32)
+    fresh = ends[:, 1] >= graph.n_nodes
+    if not fresh.all():
+        example = " ".join(map(str, more.ids[more.edges[~fresh][0]]))
+        log.warning(
+            "Left out %s between nodes that the model knows, such as %s. To use those, fit again.",
+            counted(np.count_nonzero(~fresh), "edge"),
+            example,
+        )
+    edges = np.vstack([graph.edges, ends[fresh]])
+    _, order = np.unique(pair_keys(edges, len(ids)), return_index=True)
+    weights = None
+    if graph.weights is not None and more.weights is not None:
+        weights = np.concatenate([graph.weights, more.weights[fresh]])[order]
+    added = len(ids) - graph.n_nodes
+    longer = replace(
+        graph,
+        ids=ids,
+        edges=edges[order],
+        position=order,
+        flipped=np.zeros(len(order), bool),
+        weights=weights,
+        features=None,
+        names=None if graph.names is None else np.append(graph.names, [""] * added),
+    )
+    blank = sparse.csr_array((added, problem.taxonomy.n_labels), dtype=np.float32)
+    rows = [sparse.vstack([old, blank], format="csr") for old in (problem.direct, problem.negated)]
+    return LabelProblem(longer, problem.taxonomy, *rows)
+
+
+def _places(graph: Graph, more: Graph) -> Array:
+    nodes, source = find_nodes(graph, more.ids), more.accounts[0].source
+    if (nodes == AMBIGUOUS).any():
+        raise InputError(f"{source}: {more.ids[nodes == AMBIGUOUS][0]!r} is {SEVERAL}. Give its id")
+    new = nodes == UNKNOWN
+    if new.all():
+        raise no_overlap(source, more.ids, graph, mend="Link each new node to some known ones")
+    if not new.any():
+        raise InputError(f"{source} has no new node: the model knows them all. Ask with --nodes")
+    nodes[new] = graph.n_nodes + np.arange(new.sum())
+    return nodes

@@ -1,0 +1,131 @@
+"""From a node's inputs to its branches, and from those to a score for each label."""
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hyperbranch.data.stored import Array
+from hyperbranch.geometry.lorentz import lorentz_exp0
+from hyperbranch.geometry.vectors import dot, norm
+from hyperbranch.models.gnn.sampling import Block, Sampler
+from hyperbranch.models.khime.context import COUNTS, CUES, Context
+from hyperbranch.models.khime.settings import KhimeSettings
+from hyperbranch.nn.backend import backend
+from hyperbranch.nn.convolution import Convolution
+from hyperbranch.nn.curved import make_space
+from hyperbranch.nn.linear import Linear, dropout
+from hyperbranch.nn.sparse import as_input
+
+_REACH = 5.0
+"""Points stay this near the origin, where float32 still resolves the product of two."""
+_MESSAGE = 64
+import os
+X = lambda k, d: type(d)(os.environ.get(k, d))
+
+
+class KhimeNetwork(nn.Module):
+    """score = bias − scale·(distance to the nearest branch) + gates·cues, once for each head.
+
+    A label's point is the sum of one step for each of its ancestors, so that a rare label starts
+    beside its parents.
+    """
+
+    def __init__(self, context: Context, settings: KhimeSettings, device: str) -> None:
+        super().__init__()
+        self.context, self.settings, self.device = context, settings, device
+        labels, hidden = len(context.labels), settings.hidden
+        width = hidden + _MESSAGE * bool(settings.layers)
+        self.from_bag = Linear(2 * labels, width)
+        nn.init.normal_(self.from_bag.weight, std=X("BAG", 0.05))
+        self.from_dense = nn.Linear(sum(each.shape[1] for each in context.traits) + COUNTS, width)
+        self.convolutions = nn.ModuleList(
+            Convolution(_MESSAGE, make_space(settings.space, 1.0, True), "curvatt")
+            for _ in range(settings.layers)
+        )
+        self.to_branches = nn.Linear(width, settings.branches * settings.dim)
+        self.to_gates = nn.Linear(width, 2 * (CUES + 1))
+        self.steps = nn.Parameter(torch.randn(labels, settings.dim) * 0.3 / settings.dim**0.5)
+        self.bias = nn.Parameter(torch.zeros(2, labels))
+        self.log_scale = nn.Parameter(torch.full((2, 1), X("SCALE", 1.0)))
+        self._lineages = as_input(lineage_weights(context.ancestors), device)
+        self._sampler = Sampler(context.problem.graph, context.curvature, device) if settings.layers else None
+
+    def forward(
+        self, nodes: Array, direct: csr_array, closed: csr_array, rng: np.random.Generator | None = None
+    ) -> Tensor:
+        """(nodes, 2, labels) logits for nodes of which these annotations are known."""
+        hidden = self.encode(nodes, direct, closed, rng)
+        gates = self.to_gates(hidden).view(len(nodes), 2, -1)
+        cues = torch.from_numpy(self.context.cues(nodes, closed)).to(self.device)
+        distances = self.distances(self.branches(hidden), self.labels())
+        logits = torch.baddbmm(self.bias + gates[..., -1:], gates[..., :-1] * X("GATE", 1.0), cues)
+        return torch.addcmul(logits, distances[:, None], -self.log_scale.exp())
+
+    def encode(
+        self, nodes: Array, direct: csr_array, closed: csr_array, rng: np.random.Generator | None = None
+    ) -> Tensor:
+        """(nodes, width). The nodes are distinct. With `rng`, their neighbours are sampled."""
+        context, blocks = self.context, self._blocks(nodes, rng)
+        sources = blocks[0].sources if blocks else nodes
+        if blocks:
+            around = context.direct[sources[len(nodes) :]]
+            direct = sparse.vstack([direct, around], format="csr")
+            closed = sparse.vstack([closed, context.close(around)], format="csr")
+        dense = dropout(as_input(context.dense(sources, direct), self.device), X("DDROP", 0.0), self.training)
+        u = self.from_bag(as_input(context.bag(direct, closed), self.device)) + self.from_dense(dense)
+        own, messages = u[: len(nodes), : self.settings.hidden], u[:, self.settings.hidden :]
+        for convolution, block in zip(self.convolutions, blocks, strict=True):
+            messages = convolution(convolution.add_bias(messages), block.neighbours)  # type: ignore[operator]
+        hidden = functional.gelu(torch.cat([own, messages], 1))
+        return dropout(hidden, self.settings.dropout, self.training)
+
+    def branches(self, hidden: Tensor) -> Tensor:
+        """(nodes, branches, dim) tangent vectors."""
+        return self._within_reach(self.to_branches(hidden).view(len(hidden), -1, self.settings.dim))
+
+    def labels(self, ancestors: csr_array | None = None) -> Tensor:
+        """(labels, dim) tangent vectors: of the network's labels, or of any with these ancestors."""
+        rows = self._lineages if ancestors is None else as_input(lineage_weights(ancestors), self.device)
+        return self._within_reach(backend(self.steps).weighted_sum(rows, rows.values, self.steps))
+
+    def distances(self, branches: Tensor, labels: Tensor) -> Tensor:
+        """(nodes, labels) from each node's nearest branch."""
+        return self.from_products(self.products(branches, labels).min(1).values)
+
+    def products(self, first: Tensor, second: Tensor) -> Tensor:
+        """cosh d, or d² in flat space, from each row of `first` to each of `second`."""
+        if self.settings.space == "euclidean":
+            return dot(first, first) + dot(second, second).T - 2 * first @ second.T
+        first, second = (lorentz_exp0(v, v.new_ones(())) for v in (first, second))
+        return first @ torch.cat([second[:, :1], -second[:, 1:]], 1).T
+
+    def from_products(self, products: Tensor) -> Tensor:
+        """The distance, rounded off at zero, where its slope would have no bound."""
+        if self.settings.space == "euclidean":
+            return (products + 0.1).clamp_min(0.05).sqrt()
+        return (products + 0.05).clamp_min(1.02).acosh()
+
+    def _within_reach(self, v: Tensor) -> Tensor:
+        if self.settings.space == "euclidean":
+            return v
+        return v * (_REACH / norm(v).clamp_min(_REACH))
+
+    def _blocks(self, nodes: Array, rng: np.random.Generator | None) -> list[Block]:
+        blocks: list[Block] = []
+        while self._sampler is not None and len(blocks) < self.settings.layers:
+            if rng is None:
+                blocks.insert(0, self._sampler.complete(nodes))
+            else:
+                blocks.insert(0, self._sampler.sample(nodes, self.settings.neighbours, rng.random(len(nodes))))
+            nodes = blocks[0].sources
+        return blocks
+
+
+def lineage_weights(ancestors: csr_array) -> csr_array:
+    """Each ancestor's part in a label's point. Deep labels do not run off to the rim."""
+    counts = np.diff(ancestors.indptr)
+    weights = np.repeat(counts, counts).astype(np.float32) ** -X("LIN", 0.25)
+    return csr_array((weights, ancestors.indices, ancestors.indptr), ancestors.shape)

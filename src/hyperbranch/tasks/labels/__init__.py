@@ -1,0 +1,1 @@
+"""Predicting the labels that a node's annotations lack."""

@@ -1,0 +1,89 @@
+"""How methods for labels are scored."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.splits import hide_annotations
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.inputs import read_held_out_labels, read_labelling
+from hyperbranch.metrics.hime import hime_measures
+from hyperbranch.models.labels.columns import realign
+from hyperbranch.models.labels.frequency import known_labels
+from hyperbranch.models.run import Run
+from hyperbranch.tasks.labels.course import RIVALS
+from hyperbranch.tasks.labels.holdout import LabelHoldout
+from hyperbranch.tasks.labels.predictor import LabelPredictor
+from hyperbranch.tasks.labels.ranking import LabelRanker
+
+_TEST = 13  # a stream of random numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """Score the test table, or else a tenth of the annotated nodes and of the other annotations."""
+
+    problem: LabelProblem
+    validation: csr_array | None
+    test: csr_array | None
+    estimator: ClassVar[type[LabelPredictor]] = LabelPredictor
+    rivals: ClassVar[tuple[str, ...]] = RIVALS
+
+    @classmethod
+    def read(
+        cls,
+        graph: Graph,
+        *,
+        classes: Any = None,
+        taxonomy: Any = None,
+        annotations: Any = None,
+        validation: Any = None,
+        test: Any = None,
+    ) -> Self:
+        if classes is not None:
+            raise InputError("--classes does not apply to labels. Leave it out")
+        if taxonomy is None or annotations is None:
+            raise InputError("evaluating labels needs --taxonomy FILE and --annotations FILE")
+        problem = read_labelling(graph, taxonomy, annotations)
+        parts = {"validation": validation, "test": test}
+        given = (None if rows is None else read_held_out_labels(rows, problem, role) for role, rows in parts.items())
+        return cls(problem, *given)
+
+    def measure(self, estimator: LabelPredictor) -> dict[str, float]:
+        holdout = self.split(estimator.seed)
+        validation = self.validation
+        if validation is not None:
+            validation = (validation > holdout.hidden).astype(np.float32)
+        estimator._fit(replace(holdout.training, validation=validation))
+        ranker = estimator._ranker(estimator._fitted.problem)
+        return holdout.metrics(ranker) | _hime_measures(ranker, holdout)
+
+    def split(self, seed: int) -> LabelHoldout:
+        problem, hidden = self.problem, self.test
+        if hidden is None:
+            nodes, further = np.count_nonzero(known_labels(problem)), problem.direct.nnz
+            hidden = hide_annotations(problem, -(-nodes // 10), -(-further // 10), Run(seed).rng(_TEST))
+        holdout = LabelHoldout.of(problem, hidden)
+        if not holdout.training.direct.nnz:
+            raise InputError("every annotation is held out, so none is left to learn from")
+        if not holdout.hidden.nnz:
+            raise InputError("no held-out annotation is new: each is a root, or implied by a known one")
+        return holdout
+
+
+def _hime_measures(ranker: LabelRanker, holdout: LabelHoldout) -> dict[str, float]:
+    """They count ancestors too, so they rank by the head that says which labels apply."""
+    taxonomy, (model, *others) = ranker.problem.taxonomy, ranker.models.values()
+
+    def scores(nodes: Array) -> Array:
+        block = ranker.unbarred(nodes)
+        values = block.log_odds if others or model.inductive else block.scores
+        return realign(values, ranker.columns.labels, np.arange(taxonomy.n_labels))
+
+    children = None if others else getattr(model, "child_scores", None)
+    return hime_measures(scores, taxonomy, ranker.problem.direct, holdout.hidden, child_scores=children)

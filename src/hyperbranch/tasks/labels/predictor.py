@@ -1,0 +1,127 @@
+"""The estimator for labels."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.inputs import read_labelling, read_labels, read_new_edges, read_nodes
+from hyperbranch.io.read import read_graph
+from hyperbranch.models.labels.frequency import known_labels
+from hyperbranch.models.run import Run
+from hyperbranch.tasks.estimator import Estimator
+from hyperbranch.tasks.fitted import Fitted
+from hyperbranch.tasks.labels import course
+from hyperbranch.tasks.labels.blend import LabelBlend
+from hyperbranch.tasks.labels.ranking import LabelRanker, Ranked
+from hyperbranch.tasks.labels.support import support
+from hyperbranch.tasks.top import Top, check_room, count_top
+
+log = logging.getLogger(__name__)
+
+
+class LabelPredictor(Estimator[LabelProblem]):
+    """Predicts the labels of a taxonomy that each node's annotations lack."""
+
+    task = "labels"
+
+    def fit(self, graph: Any, taxonomy: Any, annotations: Any) -> Self:
+        """Learn from the network, any features, and the annotations that are recorded."""
+        return self._fit(read_labelling(read_graph(graph), taxonomy, annotations))
+
+    def predict(
+        self,
+        nodes: Any = None,
+        *,
+        labels: Any = None,
+        new_edges: Any = None,
+        top: Top = 10,
+        by: str | None = None,
+    ) -> pd.DataFrame:
+        """Each node's `top` best new labels, by "score". By default, for all nodes.
+
+        With `labels`, each label's best new nodes instead, by "probability". `new_edges` joins
+        nodes that the fit never saw to the network, and predicts for those. The columns are node,
+        label, name, score, probability, rank, support, degree and known_labels.
+        """
+        if by not in (None, "score", "probability"):
+            raise InputError(f"by is score or probability, and not {by!r}")
+        problem, first = self._fitted.problem, 0
+        if new_edges is not None:
+            problem, first = self._with_new_edges(new_edges), problem.graph.n_nodes
+        graph, taxonomy = problem.graph, problem.taxonomy
+        asked = np.arange(first, graph.n_nodes) if nodes is None else read_nodes(nodes, graph)
+        if labels is None:
+            return _table(problem, self._best_labels(problem, asked, top, by or "score"))
+        wanted, count = read_labels(labels, taxonomy), count_top(top, len(asked))
+        for root in taxonomy.ids[wanted[taxonomy.is_root[wanted]]]:
+            log.warning("%s is a root, which is never suggested.", root)
+        check_room(len(wanted) * count)
+        ranker = self._ranker(problem, wanted)
+        return _table(problem, ranker.best_nodes(wanted, asked, count, by or "probability"))
+
+    def _best_labels(self, problem: LabelProblem, nodes: Array, top: Top, by: str) -> Ranked:
+        count, ranker = count_top(top, problem.taxonomy.n_labels), self._ranker(problem)
+        check_room(len(nodes) * count)
+        taken = np.diff(problem.closure.indptr).max() + problem.taxonomy.is_root.sum()
+        if count + taken > len(ranker.columns.labels):
+            ranker = self._ranker(problem, np.arange(problem.taxonomy.n_labels))
+        return ranker.best_labels(nodes, count, by)
+
+    def _ranker(self, problem: LabelProblem, besides: Array | None = None) -> LabelRanker:
+        blend = self._fitted.blend
+        models = {m.method: m.model for m in self._fitted.members if m.method in blend.members}
+        return LabelRanker(problem, models, blend, besides)
+
+    def _with_new_edges(self, source: Any) -> LabelProblem:
+        problem = self._fitted.problem
+        for name, model in self._ranker(problem).models.items():
+            if not model.inductive:
+                raise InputError(
+                    f"{name} learns a point for each node, so it cannot take new ones. "
+                    "Fit with auto or khime, or fit again with the new edges"
+                )
+        return read_new_edges(source, problem)
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        if self.method == "auto":
+            course.plan(self.method, self.settings)
+
+    def _learn(self, problem: LabelProblem, settings: Mapping[str, Any], run: Run) -> Fitted:
+        return course.learn(self.method, problem, settings, run)
+
+    def _hold_out(self, problem: LabelProblem, run: Run) -> tuple[LabelProblem, Any]:
+        holdout = course.split(problem, course.plan(self.method, self.settings).members, run, once=False)
+        if not holdout.hidden.nnz:
+            raise InputError("tuning needs validation data, and this fit can hold none out")
+        return holdout.training, holdout
+
+    @classmethod
+    def _validate(cls, model: Any, training: LabelProblem, validation: Any) -> float:
+        """The mean of MRR and Fmax, or the one that can be measured."""
+        metrics = validation.metrics(LabelRanker(training, {"it": model}, LabelBlend.even(["it"])))
+        return float(np.mean([metrics[name] for name in ("mrr", "fmax") if name in metrics]))
+
+
+def _table(problem: LabelProblem, ranked: Ranked) -> pd.DataFrame:
+    graph, taxonomy, (nodes, labels, scores, probabilities, ranks) = problem.graph, problem.taxonomy, ranked
+    table = {
+        "node": graph.ids[nodes],
+        "label": taxonomy.ids[labels],
+        "name": taxonomy.names[labels],
+        "score": scores,
+        "probability": probabilities,
+        "rank": ranks,
+        "support": pd.array(support(problem, nodes, labels), dtype=object),
+        "degree": graph.degrees[nodes],
+        "known_labels": known_labels(problem)[nodes],
+    }
+    if graph.names is not None:
+        table["node_name"] = graph.names[nodes]
+    return pd.DataFrame(table).infer_objects()

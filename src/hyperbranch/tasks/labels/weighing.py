@@ -1,0 +1,103 @@
+"""Learning a blend's weights and its calibration from hidden annotations."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperbranch.data.stored import Array
+from hyperbranch.metrics.calibration import reliability
+from hyperbranch.metrics.ranking import top_k
+from hyperbranch.models.pooling import Calibration, cross_calibrated, pool_pairs, pool_ranks
+from hyperbranch.tasks.blending import ENOUGH, LEAST_SHARE
+from hyperbranch.tasks.labels.blend import LabelBlend, LabelFormula, Weights
+from hyperbranch.tasks.labels.holdout import Calls, LabelHoldout, Outcome
+from hyperbranch.tasks.labels.ranking import LabelRanker
+
+_FAVOURITES = 20
+_DRAWN = 30
+
+
+class _Cells(NamedTuple):
+    """Node–label pairs: all true ones, each node's favourites, and a sample of the others."""
+
+    terms: Array
+    """(2·members, cells)."""
+    hidden: Array
+    implied: Array
+    counts: Array
+    """How many cells each stands for."""
+    nodes: Array
+
+
+def weigh(ranker: LabelRanker, holdout: LabelHoldout, rng: np.random.Generator) -> LabelBlend:
+    """A kind of node of which too few are held out takes the other kind's formula."""
+    annotated, bare = (
+        _formula(list(ranker.models), _sample(ranker, holdout, nodes, rng)) if len(nodes) >= ENOUGH else None
+        for nodes in holdout.groups
+    )
+    either = annotated or bare or LabelBlend.even(list(ranker.models)).bare
+    return LabelBlend(annotated or either, bare or either)
+
+
+def calibrate(blend: LabelBlend, outcome: Outcome) -> LabelBlend:
+    annotated, bare = _calibration(outcome.annotated), _calibration(outcome.bare)
+    return LabelBlend(
+        replace(blend.annotated, calibration=annotated or bare),
+        replace(blend.bare, calibration=bare or annotated),
+    )
+
+
+def held_out_reliability(outcome: Outcome) -> dict[str, list[float]]:
+    made = [calls.made() for calls in (outcome.annotated, outcome.bare)]
+    if not (made := [(odds, true) for odds, true in made if min(true.sum(), (~true).sum()) >= 2]):
+        return {}
+    probabilities = [cross_calibrated(odds, true, _once_each) for odds, true in made]
+    return reliability(np.concatenate([true for _, true in made]), np.concatenate(probabilities))
+
+
+def _once_each(true: Array) -> Array:
+    return np.ones(len(true))
+
+
+def _calibration(calls: Calls) -> Calibration | None:
+    log_odds, true = calls.made()
+    return Calibration.fit(log_odds, true, _once_each(true)) if len(true) else None
+
+
+def _sample(ranker: LabelRanker, holdout: LabelHoldout, nodes: Array, rng: np.random.Generator) -> _Cells:
+    labels, parts = ranker.columns.labels, []
+    chance = min(_DRAWN / len(labels), 1.0)
+    for part in ranker.blocks(nodes):
+        heads, open_ = ranker.heads(part, set(ranker.models)), ~ranker.barred(part)
+        hidden, implied = (m[part][:, labels].toarray() > 0 for m in (holdout.hidden, holdout.closure))
+        sure = implied.copy()
+        for kind in zip(*(heads[name] for name in ranker.models), strict=True):
+            np.put_along_axis(sure, top_k(np.where(open_, sum(kind), -np.inf), _FAVOURITES), True, 1)
+        at = np.nonzero((sure | (rng.random(sure.shape, np.float32) < chance)) & open_)
+        terms = np.array([head[at] for name in ranker.models for head in heads[name]], float)
+        parts.append((terms, hidden[at], implied[at], np.where(sure[at], 1, 1 / chance), part[at[0]]))
+    return _Cells(*map(np.hstack, zip(*parts, strict=True)))
+
+
+def _formula(names: list[str], cells: _Cells) -> LabelFormula | None:
+    if not cells.hidden.any() or cells.implied.all():
+        return None
+    ranked = cells.hidden | ~cells.implied
+    lists = np.unique(cells.nodes[ranked], return_inverse=True)[1]
+    wanted, counts = cells.hidden[ranked], cells.counts[ranked]
+    specific = _prune(names, cells.terms[:, ranked], lambda t: pool_ranks(t, wanted, counts, lists))
+    applies = _prune(names, cells.terms, lambda t: pool_pairs(t, cells.implied, cells.counts))
+    return LabelFormula(specific, applies) if specific and applies else None
+
+
+def _prune(names: list[str], terms: Array, pool: Callable[[Array], Array]) -> Weights:
+    """The weights of the members that have a say, the greatest first."""
+    terms = terms.reshape(len(names), 2, -1)
+    weights = pool(terms.reshape(2 * len(names), -1)).reshape(-1, 2)
+    say = np.einsum("mh,mhc->mc", weights, terms).std(axis=1)
+    kept = np.flatnonzero(say > LEAST_SHARE * say.sum())
+    if 0 < len(kept) < len(names):
+        return _prune([names[at] for at in kept], terms[kept], pool)
+    return {names[at]: weights[at].tolist() for at in np.argsort(-say)[: len(kept)]}
