@@ -22,6 +22,16 @@ def to_hyperboloid(tangent: Array, c: float) -> Array:
     return np.hstack([np.cosh(angle) / np.sqrt(c), vectors * stretch])
 
 
+def distance_factors(tangent: Array, c: float) -> tuple[Array, Array]:
+    """Two matrices whose rows' inner products are cosh(√c·d), or d² in flat space."""
+    if c:
+        x = to_hyperboloid(tangent, c) * np.sqrt(c)
+        return x, np.hstack([x[:, :1], -x[:, 1:]])
+    squares = np.square(tangent, dtype=np.float64).sum(1, keepdims=True)
+    ones = np.ones_like(squares)
+    return np.hstack([squares, ones, tangent]), np.hstack([ones, squares, -2 * tangent])
+
+
 def _polar(tangent: Array, c: float) -> tuple[Array, Array]:
     vectors = np.asarray(tangent, np.float64)
     return vectors, np.sqrt(c) * np.linalg.norm(vectors, axis=1, keepdims=True)

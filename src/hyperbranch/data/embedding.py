@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from hyperbranch.data.stored import Array, Stored
 
 
@@ -25,3 +27,9 @@ class Embedding(Stored):
     """(branches,) the node of each branch, rising."""
     roots: Array | None = None
     """(nodes, dim)."""
+
+    @property
+    def branch_numbers(self) -> Array:
+        """(branches,) each one's place among its node's, from 0."""
+        assert self.owners is not None
+        return np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)

@@ -1,6 +1,7 @@
 """The plain tables that a report is drawn from. Nodes and labels are integer indices throughout."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +19,8 @@ class Overview:
     """What predicts, in plain words."""
     counts: dict[str, int]
     """What was read, such as {"nodes": 34}."""
+    inputs: list[dict[str, Any]]
+    """The account of each file."""
     scores: dict[str, dict[str, float]]
     """Held-out metrics by method: the one that predicts, then its rivals."""
     held_out: str
@@ -57,7 +60,7 @@ class Curvature:
     bridges: pd.DataFrame
     """`source target curvature`."""
     clusters: pd.DataFrame
-    """`members curvature`, where `members` is a list of nodes."""
+    """`members size curvature`, where `members` lists the first few nodes."""
 
 
 @dataclass(frozen=True)

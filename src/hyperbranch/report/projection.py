@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 
-from hyperbranch.data.coordinates import to_ball, to_hyperboloid
+from hyperbranch.data.coordinates import distance_factors, to_ball
 from hyperbranch.data.stored import Array
 
 NEIGHBOURS = 10
@@ -114,24 +114,14 @@ def nearest(queries: Array, points: Array, c: float, count: int) -> Array:
 
 
 def _separations(queries: Array, points: Array, c: float) -> Iterator[Array]:
-    left, right = _factors(queries, c)[0], _factors(points, c)[1].T
+    left, right = distance_factors(queries, c)[0], distance_factors(points, c)[1].T
     step = max(1, _CELLS_A_BLOCK // len(points))
     return (left[start : start + step] @ right for start in range(0, len(left), step))
 
 
 def separation(first: Array, second: Array, c: float) -> Array:
     """For each pair of rows, a number that rises with their distance."""
-    return np.einsum("pd,pd->p", _factors(first, c)[0], _factors(second, c)[1])
-
-
-def _factors(vectors: Array, c: float) -> tuple[Array, Array]:
-    """Left and right factors whose inner product rises with distance: cosh(√c·d)/c, or d²."""
-    if c > 0:
-        points = to_hyperboloid(vectors, c)
-        return points, np.hstack([points[:, :1], -points[:, 1:]])
-    squares = np.square(vectors, dtype=np.float64).sum(1, keepdims=True)
-    ones = np.ones_like(squares)
-    return np.hstack([squares, ones, vectors]), np.hstack([ones, squares, -2 * vectors])
+    return np.einsum("pd,pd->p", distance_factors(first, c)[0], distance_factors(second, c)[1])
 
 
 def geodesics(starts: Array, ends: Array, steps: int) -> Array:

@@ -15,8 +15,6 @@ INK = "#1D2633"
 MUTED = "#5B6675"
 RULE = "#E3E7EC"
 NEGATIVE, POSITIVE = PALETTE[1], PALETTE[0]
-FLAT = 0.01
-"""A curvature within this of zero counts as flat."""
 FONT = 'Inter, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;"})

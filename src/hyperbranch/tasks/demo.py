@@ -12,6 +12,7 @@ from hyperbranch.io.read import read_graph
 from hyperbranch.io.write import write_table
 from hyperbranch.tasks.curvature import curvature
 from hyperbranch.tasks.labels.predictor import LabelPredictor
+from hyperbranch.tasks.reporting import write_report
 
 WORDS = ["kiwi", "salmon", "espresso", "oak", "falcon"]
 _TABLES = ["edges.tsv", "taxonomy.tsv", "annotations.tsv", "classes.tsv"]
@@ -27,7 +28,7 @@ def run_demo(folder: Path, *, jobs: int | None = None) -> tuple[LabelPredictor, 
     model.save(folder / "model.hb")
     write_table(model.predict(top=3), folder / "predictions.tsv")
     write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")
-    model.report(folder / "report.html")
+    write_report(model, folder / "report.html", WORDS)
     return model, model.predict(WORDS, top=2)
 
 

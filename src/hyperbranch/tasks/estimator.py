@@ -190,14 +190,12 @@ class Estimator(ABC, Generic[P]):
             raise InputError(f"this {type(self).__name__} is not fitted yet. Call fit first")
         return self._result
 
-    def _embedded(self) -> tuple[Member, Embedding]:
+    def _embedded(self) -> tuple[Member, Embedding] | None:
         """The first member that has an embedding, and that embedding."""
         for member in self._fitted.members:
             if (embedding := member.model.embedding(self._fitted.problem)) is not None:
                 return member, embedding
-        raise InputError(
-            f"{self.method} learns no embedding. Fit with auto, which always keeps one"
-        )
+        return None
 
 
 def _natural(name: str, value: Any) -> int:

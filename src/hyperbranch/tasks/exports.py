@@ -33,6 +33,10 @@ def export(estimator: Any, path: str | os.PathLike[str], coordinates: str = "bal
         write_npz(embedding_table(estimator, coordinates), path, coordinates)
     elif suffix in _WORD2VEC:
         write_word2vec(embedding_table(estimator, coordinates), path, coordinates)
+    elif suffix == ".graphml":
+        from hyperbranch.tasks.reporting.network import write_network
+
+        write_network(estimator, path)
     else:
         raise InputError(
             f"cannot tell what format {path} should have. End its name in .tsv, .csv, .npz, "
@@ -45,7 +49,9 @@ def embedding_table(estimator: Any, coordinates: str = "ball") -> pd.DataFrame:
     if coordinates not in get_args(Coordinates):
         known = ", ".join(get_args(Coordinates))
         raise InputError(f"there are no coordinates {coordinates!r}. Choose one of {known}")
-    _, embedding = estimator._embedded()
+    if (found := estimator._embedded()) is None:
+        raise InputError(f"{estimator.method} learns no embedding. Fit with auto, which always keeps one")
+    _, embedding = found
     names, tangent = _stack(embedding, estimator._fitted.problem)
     points = _convert(tangent, embedding.c, coordinates)
     columns = pd.DataFrame(points, columns=[f"x{axis}" for axis in range(points.shape[1])])
@@ -61,8 +67,7 @@ def _stack(embedding: Embedding, problem: Any) -> tuple[pd.DataFrame, Array]:
     if embedding.labels is not None:
         kinds.append(("label", problem.taxonomy.ids, None, embedding.labels))
     if embedding.branches is not None and owners is not None:
-        numbers = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        kinds.append(("branch", ids[owners], numbers, embedding.branches))
+        kinds.append(("branch", ids[owners], embedding.branch_numbers, embedding.branches))
     if embedding.roots is not None:
         kinds.append(("root", ids, None, embedding.roots))
     tables = [

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from hyperbranch.data.coordinates import to_hyperboloid
+from hyperbranch.data.coordinates import distance_factors
 from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
@@ -131,14 +131,9 @@ class GnnLinks(_Trained, LinkModel):
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
-        """Two matrices whose product is cosh(√c·d), or d² in flat space."""
         c, z = self.points.c, np.asarray(self.points.nodes, np.float64)
-        if c:
-            z *= FAR / np.maximum(np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True), FAR)
-            x = to_hyperboloid(z, c) * np.sqrt(c)
-            return x, np.hstack([x[:, :1], -x[:, 1:]])
-        squares, ones = np.square(z).sum(1, keepdims=True), np.ones((len(z), 1))
-        return np.hstack([squares, ones, z]), np.hstack([ones, squares, -2 * z])
+        reach = np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True)
+        return distance_factors(z * (FAR / np.maximum(reach, FAR)), c)
 
     def _scores(self, products: Array) -> Array:
         """Works in place, as a block of rows is large."""

@@ -1,0 +1,67 @@
+"""`fit labels` with no settings, beside the simple rivals, scored on each set's test files."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+import hyperbranch as hb
+from benchmarks.common import command, data_file, labelling, network, print_table, remembered, score
+from hyperbranch.metrics.calibration import calibration_error, reliability
+
+SETS = ["gene-pathway", "dblp", "protein-go", "yeast"]
+RIVALS = ["frequency", "vote", "spectral", "ease"]
+
+
+def held_out(dataset: str, question: str) -> pd.DataFrame:
+    return pd.read_csv(data_file(dataset, f"test-{question}"), sep="\t", dtype=str, keep_default_na=False)
+
+
+def calibration(dataset: str, question: str, predictions: pd.DataFrame) -> float:
+    """The expected calibration error of each node's 10 likeliest labels."""
+    taxonomy = hb.read_taxonomy(data_file(dataset, "taxonomy"))
+    rows, columns = taxonomy.ancestors.nonzero()
+    lineages = pd.DataFrame({"label": taxonomy.ids[rows], "above": taxonomy.ids[columns]})
+    implied = held_out(dataset, question).merge(lineages)
+    true, top = set(zip(implied["node"], implied["above"], strict=True)), predictions.query("rank <= 10")
+    happened = pd.Series(pair in true for pair in zip(top["node"], top["label"], strict=True))
+    return calibration_error(reliability(happened.to_numpy(), top["probability"].to_numpy()))
+
+
+def scored(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
+    labels, nodes = held_out(dataset, "new-labels"), held_out(dataset, "new-nodes")
+    likely = {"new-labels": labels, "new-nodes": nodes}
+    likely = {name: model.predict(rows, top=200, by="probability") for name, rows in likely.items()}
+    return (
+        score("new-labels", dataset, model.predict(labels, top=200))
+        | score("new-nodes", dataset, likely["new-nodes"].assign(score=lambda t: t["probability"]))
+        | {name: calibration(dataset, name, table) for name, table in likely.items()}
+    )
+
+
+def measure(dataset: str, method: str) -> dict[str, float]:
+    if method != "auto":
+        return scored(dataset, hb.LabelPredictor(method).fit(network(dataset), **labelling(dataset)))
+    files = labelling(dataset) | {"nodes": data_file(dataset, "nodes")}
+    options = [f"--{name}={path}" for name, path in files.items() if path]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.hb"
+        seconds, memory = command("fit", "labels", data_file(dataset, "edges"), *options, "-o", path)
+        return scored(dataset, hb.load(path)) | {"seconds": seconds, "GB": memory}
+
+
+if __name__ == "__main__":
+    sets = sys.argv[1:] or SETS
+    cells = {m: {name: remembered("labels", measure, name, m) for name in sets} for m in ["auto", *RIVALS]}
+    print_table(
+        [{"MRR / Fmax": m} | {n: "{mrr:.3f} / {fmax:.3f}".format(**c) for n, c in row.items()} for m, row in cells.items()]
+    )
+    facts = {
+        "Hits@10": "{hits@10:.3f}",
+        "calibration error, new labels": "{new-labels:.3f}",
+        "calibration error, new nodes": "{new-nodes:.3f}",
+        "seconds": "{seconds:.0f}",
+        "GB": "{GB:.1f}",
+    }
+    print_table([{"auto": f} | {n: form.format(**c) for n, c in cells["auto"].items()} for f, form in facts.items()])
