@@ -6,11 +6,12 @@ import hyperbranch as hb
 from benchmarks.common import labelling, mean_and_deviation, network, print_table, remembered
 
 SETS = ["gene-pathway", "dblp"]
-CENTRE = {"space": "lorentz", "dim": 32, "branches": 4, "curvature_weight": 2.0}
+CENTRE = {"space": "lorentz", "dim": 32, "branches": 4, "curvature_weight": 4.0, "layers": 1}
 VARIANTS = [
     *(CENTRE | {"space": space, "dim": dim} for dim in (2, 5, 10, 32) for space in ("lorentz", "euclidean")),
     *(CENTRE | {"branches": branches} for branches in (1, 2, 8)),
-    CENTRE | {"curvature_weight": 0.0},
+    CENTRE | {"layers": 0},
+    CENTRE | {"curvature_weight": 0.0, "layers": 0},
 ]
 
 

@@ -31,8 +31,11 @@ def calibration(dataset: str, question: str, predictions: pd.DataFrame) -> float
 
 def scored(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
     labels, nodes = held_out(dataset, "new-labels"), held_out(dataset, "new-nodes")
-    likely = {"new-labels": labels, "new-nodes": nodes}
-    likely = {name: model.predict(rows, top=200, by="probability") for name, rows in likely.items()}
+    annotated = pd.read_csv(data_file(dataset, "annotations"), sep="\t", dtype=str, keep_default_na=False)
+    likely = {
+        "new-labels": model.predict(annotated, by="probability"),
+        "new-nodes": model.predict(nodes, top=200, by="probability"),
+    }
     return (
         score("new-labels", dataset, model.predict(labels, top=200))
         | score("new-nodes", dataset, likely["new-nodes"].assign(score=lambda t: t["probability"]))
@@ -59,7 +62,7 @@ if __name__ == "__main__":
     )
     facts = {
         "Hits@10": "{hits@10:.3f}",
-        "calibration error, new labels": "{new-labels:.3f}",
+        "calibration error, annotated nodes": "{new-labels:.3f}",
         "calibration error, new nodes": "{new-nodes:.3f}",
         "seconds": "{seconds:.0f}",
         "GB": "{GB:.1f}",

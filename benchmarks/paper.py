@@ -38,7 +38,7 @@ TRIALS = 5
 def tuned(task: str, dataset: str, method: str) -> dict[str, Any]:
     path = HERE / "settings" / f"{dataset}-{task}-{method}.toml"
     if not path.exists():
-        graph, options = network(dataset), {"tune": 2 if dataset == "pubmed" else TRIALS, "jobs": 1}
+        graph, options = network(dataset), {"settings": {"dim": 16}, "tune": 2 if dataset == "pubmed" else TRIALS, "jobs": 1}
         if task == "classes":
             model = hb.NodeClassifier(method, **options).fit(graph, data_file(dataset, "classes"))
         else:

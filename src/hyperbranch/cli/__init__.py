@@ -1,5 +1,6 @@
 """The command line: options in, one library call, a table out."""
 
+import os
 import sys
 from typing import Annotated, NoReturn
 
@@ -47,6 +48,8 @@ def _start(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 2 for bad input, 1 when the machine fails us, and 130 for Ctrl-C."""
+    # Threads that spin while they wait make a fit ten times slower on a machine that is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         app(arguments, prog_name="hyperbranch")
     except InputError as error:

@@ -92,12 +92,12 @@ class Calibration(Stored):
         return expit(self.slope * scores + np.interp(scores, self.knots, self.heights))
 
 
-def cross_calibrated(scores: Array, linked: Array, weigh: Callable[[Array], Array]) -> Array:
-    """Each half's probabilities under the other half's calibration. `weigh` gives the counts."""
+def cross_calibrated(scores: Array, linked: Array, counts: Array) -> Array:
+    """Each half's probabilities under the other half's calibration."""
     even = np.where(linked, np.cumsum(linked), np.cumsum(~linked)) % 2 == 0
     probabilities = np.empty(len(linked))
     for half in even, ~even:
-        other = Calibration.fit(scores[~half], linked[~half], weigh(linked[~half]))
+        other = Calibration.fit(scores[~half], linked[~half], counts[~half])
         probabilities[half] = other(scores[half])
     return probabilities
 

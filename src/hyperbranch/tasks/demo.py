@@ -10,6 +10,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import replacing
 from hyperbranch.io.read import read_graph
 from hyperbranch.io.write import write_table
+from hyperbranch.runtime.progress import quietly
 from hyperbranch.tasks.curvature import curvature
 from hyperbranch.tasks.labels.predictor import LabelPredictor
 from hyperbranch.tasks.reporting import write_report
@@ -23,13 +24,14 @@ def run_demo(folder: Path, *, jobs: int | None = None) -> tuple[LabelPredictor, 
     """Write the inputs and every output to a folder. Returns the model and some predictions."""
     write_inputs(folder)
     graph = read_graph(folder / "edges.tsv", nodes=folder / "annotations.tsv")
-    model = LabelPredictor(jobs=jobs)
+    model = LabelPredictor(settings={"epochs": 8}, jobs=jobs)  # a third of the usual, to be quick
     model.fit(graph, folder / "taxonomy.tsv", folder / "annotations.tsv")
     model.save(folder / "model.hb")
     write_table(model.predict(top=3), folder / "predictions.tsv")
     write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")
     write_report(model, folder / "report.html", WORDS)
-    return model, model.predict(WORDS, top=2)
+    with quietly():
+        return model, model.predict(WORDS, top=2)
 
 
 def write_inputs(folder: Path) -> None:

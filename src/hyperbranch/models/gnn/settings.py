@@ -46,8 +46,13 @@ class GnnSettings(TrainingSettings):
 
 class GnnLinkSettings(GnnSettings):
     search: ClassVar[Mapping[str, Sequence[Any]]] = {
-        "learning_rate": (0.005, 0.01, 0.02),
-        "dropout": (0.0, 0.2, 0.5),
+        "learning_rate": (0.01, 0.02),
+        "dropout": (0.0, 0.2, 0.5, 0.7),
+        "edge_dropout": (0.0, 0.3),
+        "hops": (1, 2),
+        "weight_decay": (0.0, 1e-4, 1e-3),
+        "skip": ("none", "add", "linear"),
+        "free_vectors": (False, True),
     }
 
 
@@ -58,6 +63,10 @@ class GnnClassSettings(GnnSettings):
     pretrain: int = Field(0, ge=0)
 
     search: ClassVar[Mapping[str, Sequence[Any]]] = {
-        "learning_rate": (0.005, 0.01, 0.02),
-        "dropout": (0.0, 0.2, 0.5),
+        "learning_rate": (0.01, 0.02),
+        "dropout": (0.0, 0.2, 0.5, 0.7),
+        "edge_dropout": (0.0, 0.3),
+        "hops": (1, 2),
+        "weight_decay": (0.0, 5e-4, 2e-3, 5e-3),
+        "homophily": (0.0, 0.3, 1.0, 3.0),
     }

@@ -1,7 +1,6 @@
 """khime's training: hide some of a node's annotations, and predict them from the rest."""
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,11 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from hyperbranch.data.stored import Array
-from hyperbranch.models.khime.network import KhimeNetwork, X
+from hyperbranch.models.khime.network import KhimeNetwork
 from hyperbranch.models.training import Learner, in_batches
 
-_HIDDEN_ANNOTATIONS = X("HA", 0.3)
-_HIDDEN_NODES = X("HN", 0.2)
+_HIDDEN_ANNOTATIONS = 0.3
+_HIDDEN_NODES = 0.2
+_KNOWN_WEIGHT = 0.1
+"""The labels that a node shows count a little, which keeps its branches near them."""
 _MOST_NODES = 20_000
 """An epoch takes a sample of no more annotated nodes than this."""
 _BARRED = -1e4
@@ -33,11 +34,11 @@ class KhimeLearner(Learner):
         counts = np.array([direct.sum(axis=0), self.context.close(direct).sum(axis=0)]) + 0.5
         shares = counts / (len(nodes) + 1)
         with torch.no_grad():
-            network.bias.copy_(torch.from_numpy(np.log(shares / (1 - shares))) + X("B0", 3.0))
+            network.bias.copy_(torch.from_numpy(np.log(shares / (1 - shares))) + 3)  # offsets the first distances
 
     def batches(self, rng: np.random.Generator) -> list[Array]:
         nodes = rng.permutation(self.nodes)[:_MOST_NODES]
-        size = self.settings.batch_size or min(max(len(nodes) // X("ST", 24), 16), X("BS", 256))
+        size = self.settings.batch_size or min(max(len(nodes) // 24, 16), 256)
         return in_batches(nodes, size, rng)
 
     def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
@@ -46,9 +47,9 @@ class KhimeLearner(Learner):
         closed = self.context.close(shown)
         specific, applies = self.network(batch, shown, closed, rng).unbind(1)
         known, true = (self._dense(rows) for rows in (closed, self.context.close(direct)))
-        weights = 1 - (1 - X("KN", 0.0)) * known
+        weights = 1 - (1 - _KNOWN_WEIGHT) * known
         loss = functional.binary_cross_entropy_with_logits(applies, true, weights, reduction="sum")
-        loss = X("AW", 1.0) * loss / (true - known).sum().clamp_min(1)
+        loss = loss / (true - known).sum().clamp_min(1)
         # Each hidden annotation competes with the wrong labels alone, as it does in the MRR.
         wrong = torch.add(specific, true, alpha=_BARRED).logsumexp(1)
         rows, labels = (torch.from_numpy(at).long() for at in (direct > closed).nonzero())
@@ -63,9 +64,6 @@ class KhimeLearner(Learner):
 
     def schedule(self, done: float) -> float:
         return (1 + math.cos(math.pi * done)) / 2
-
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        return super().parameter_groups()
 
     def _taxonomy_loss(self, count: int, rng: np.random.Generator) -> Tensor:
         """A label should lie nearer to its parent than to any label outside its lineage."""

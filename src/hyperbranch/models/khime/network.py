@@ -24,8 +24,6 @@ from hyperbranch.nn.sparse import as_input
 _REACH = 5.0
 """Points stay this near the origin, where float32 still resolves the product of two."""
 _MESSAGE = 64
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
 
 
 class _Least(torch.autograd.Function):
@@ -56,7 +54,7 @@ class KhimeNetwork(nn.Module):
         labels, hidden = len(context.labels), settings.hidden
         width = hidden + _MESSAGE * bool(settings.layers)
         self.from_bag = Linear(2 * labels, width)
-        nn.init.normal_(self.from_bag.weight, std=X("BAG", 0.05))
+        nn.init.normal_(self.from_bag.weight, std=0.3)
         self.from_dense = nn.Linear(sum(each.shape[1] for each in context.traits) + COUNTS, width)
         self.convolutions = nn.ModuleList(
             Convolution(_MESSAGE, make_space(settings.space, 1.0, True), "curvatt")
@@ -66,7 +64,7 @@ class KhimeNetwork(nn.Module):
         self.to_gates = nn.Linear(width, 2 * (CUES + 1))
         self.steps = nn.Parameter(torch.randn(labels, settings.dim) * 0.3 / settings.dim**0.5)
         self.bias = nn.Parameter(torch.zeros(2, labels))
-        self.log_scale = nn.Parameter(torch.full((2, 1), X("SCALE", 1.0)))
+        self.log_scale = nn.Parameter(torch.ones(2, 1))
         self._lineages = as_input(lineage_weights(context.ancestors), device)
         self._sampler = Sampler(context.problem.graph, context.curvature, device) if settings.layers else None
 
@@ -78,7 +76,7 @@ class KhimeNetwork(nn.Module):
         gates = self.to_gates(hidden).view(len(nodes), 2, -1)
         cues = torch.from_numpy(self.context.cues(nodes, closed)).to(self.device)
         distances = self.distances(self.branches(hidden), self.labels())
-        logits = torch.baddbmm(self.bias + gates[..., -1:], gates[..., :-1] * X("GATE", 1.0), cues)
+        logits = torch.baddbmm(self.bias + gates[..., -1:], gates[..., :-1], cues)
         return torch.addcmul(logits, distances[:, None], -self.log_scale.exp())
 
     def encode(
@@ -91,7 +89,7 @@ class KhimeNetwork(nn.Module):
             around = context.direct[sources[len(nodes) :]]
             direct = sparse.vstack([direct, around], format="csr")
             closed = sparse.vstack([closed, context.close(around)], format="csr")
-        dense = dropout(as_input(context.dense(sources, direct), self.device), X("DDROP", 0.0), self.training)
+        dense = as_input(context.dense(sources, direct), self.device)
         u = self.from_bag(as_input(context.bag(direct, closed), self.device)) + self.from_dense(dense)
         own, messages = u[: len(nodes), : self.settings.hidden], u[:, self.settings.hidden :]
         for convolution, block in zip(self.convolutions, blocks, strict=True):
@@ -100,8 +98,14 @@ class KhimeNetwork(nn.Module):
         return dropout(hidden, self.settings.dropout, self.training)
 
     def branches(self, hidden: Tensor) -> Tensor:
-        """(nodes, branches, dim) tangent vectors."""
-        return self._within_reach(self.to_branches(hidden).view(len(hidden), -1, self.settings.dim))
+        """(nodes, branches, dim) tangent vectors, of one length within a node.
+
+        Otherwise the branch next to the origin is soon the nearest to every label, and the others
+        never train.
+        """
+        free = self.to_branches(hidden).view(len(hidden), -1, self.settings.dim)
+        lengths = norm(free).clamp_min(1e-6)
+        return self._within_reach(free * (lengths.mean(1, keepdim=True) / lengths))
 
     def labels(self, ancestors: csr_array | None = None) -> Tensor:
         """(labels, dim) tangent vectors: of the network's labels, or of any with these ancestors."""
@@ -145,5 +149,5 @@ class KhimeNetwork(nn.Module):
 def lineage_weights(ancestors: csr_array) -> csr_array:
     """Each ancestor's part in a label's point. Deep labels do not run off to the rim."""
     counts = np.diff(ancestors.indptr)
-    weights = np.repeat(counts, counts).astype(np.float32) ** -X("LIN", 0.25)
+    weights = np.repeat(counts, counts).astype(np.float32) ** -0.25
     return csr_array((weights, ancestors.indices, ancestors.indptr), ancestors.shape)

@@ -8,23 +8,23 @@ from hyperbranch.models.training import TrainingSettings
 
 
 class KhimeSettings(TrainingSettings):
-    epochs: int = Field(30, ge=1)
+    epochs: int = Field(25, ge=1)
     patience: int | None = Field(None, ge=1)
     """With this, a tenth of the annotated nodes judge the epochs, and are not trained on."""
-    learning_rate: float = Field(0.005, gt=0)
+    learning_rate: float = Field(0.008, gt=0)
     space: Literal["lorentz", "euclidean"] = "lorentz"
     dim: int = Field(32, ge=1)
     branches: int = Field(4, ge=1)
     hidden: int = Field(256, ge=1)
-    layers: int = Field(0, ge=0, le=2)
+    layers: int = Field(1, ge=0, le=2)
     """κHGCN layers over the neighbours' inputs. The neighbours' vote counts with or without."""
     neighbours: int = Field(10, ge=1)
     """How many of a node's neighbours such a layer samples in training."""
     coordinates: int = Field(128, ge=1)
-    curvature_weight: float = Field(2.0, ge=0, le=20)
+    curvature_weight: float = Field(4.0, ge=0, le=20)
     """An edge's vote weighs exp(this · κ)."""
     taxonomy_loss: float = Field(0.0, ge=0)
-    dropout: float = Field(0.3, ge=0, lt=1)
+    dropout: float = Field(0.4, ge=0, lt=1)
     batch_size: int = Field(0, ge=0)
     """In nodes. 0 takes a size that suits their number."""
 

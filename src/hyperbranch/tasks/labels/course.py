@@ -16,9 +16,10 @@ from hyperbranch.models.table import find_method
 from hyperbranch.tasks.blending import ENOUGH
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.labels.blend import LabelBlend
+from hyperbranch.tasks.labels.calibrating import calibrate
 from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.ranking import LabelRanker
-from hyperbranch.tasks.labels.weighing import calibrate, held_out_reliability, weigh
+from hyperbranch.tasks.labels.weighing import weigh
 from hyperbranch.tasks.members import Member, feasible, fit_member, share_settings
 from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
 
@@ -31,7 +32,7 @@ _FALLBACK = ("khime", "vote", "ease")
 _MOST_NODES, _MOST_FURTHER = 2_000, 4_000
 """On large data, methods are compared on a sample of this size."""
 _FEW_ANNOTATIONS = 1_000
-_SPLIT, _WEIGH = 11, 12  # streams of random numbers
+_SPLIT, _WEIGH, _CONTROLS = 11, 12, 14  # streams of random numbers
 
 
 def plan(method: str, settings: Mapping[str, Any]) -> Plan:
@@ -65,22 +66,23 @@ def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: 
 
     ranker = LabelRanker(holdout.training, {name: models[name] for name in chosen.candidates}, blend)
     outcome = holdout.examine(ranker)
-    ranker = replace(ranker, blend=calibrate(blend, outcome))
+    blend, reliability = calibrate(ranker, holdout, outcome, run.rng(_CONTROLS))
+    ranker = replace(ranker, blend=blend)
     scores = {}
     if holdout.hidden.nnz:
         rivals = share_settings("labels", [name for name in _CHEAPEST if name not in members], {})
         everyone = members | _train(rivals, holdout.training, run)
         scores = {method: holdout.metrics(ranker, outcome)}
         scores |= {name: _alone(everyone[name], holdout) for name in everyone if name != method}
-    if ranker.blend.bare.calibration is None:
+    if blend.bare.calibration is None:
         log.warning("Too few annotations to hold any out, so probability stays empty.")
 
     problem = replace(problem, validation=None) if problem.validation is None else holdout.training
     if not once and holdout.training.direct.nnz < problem.direct.nnz:
         members = _train(chosen.members, problem, run.part("all"))
     config = chosen.config() if method == "auto" else chosen.members[method].as_dict()
-    kept, reliability = [members[name] for name in chosen.members], held_out_reliability(outcome)
-    return Fitted(problem, kept, ranker.blend, str(blend), config, scores, holdout.description, reliability)
+    kept = [members[name] for name in chosen.members]
+    return Fitted(problem, kept, blend, str(blend), config, scores, holdout.description, reliability)
 
 
 def _train(methods: Mapping[str, Settings], problem: LabelProblem, run: Run) -> dict[str, Member]:

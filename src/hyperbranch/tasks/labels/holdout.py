@@ -23,9 +23,6 @@ class Calls(NamedTuple):
     log_odds: Array
     correct: Array
 
-    def made(self) -> tuple[Array, Array]:
-        return self.log_odds[self.log_odds > -np.inf].astype(float), self.correct[self.log_odds > -np.inf]
-
 
 class Outcome(NamedTuple):
     ranks: Array
@@ -67,8 +64,8 @@ class LabelHoldout:
         return " and ".join(part for part, nodes in zip(parts, self.groups, strict=True) if len(nodes))
 
     def examine(self, ranker: LabelRanker) -> Outcome:
-        ranks, annotated = self._examine(ranker, self.groups[0])
-        return Outcome(ranks, annotated, self._examine(ranker, self.groups[1])[1])
+        ranks, annotated = self.calls(ranker, self.groups[0])
+        return Outcome(ranks, annotated, self.calls(ranker, self.groups[1])[1])
 
     def metrics(self, ranker: LabelRanker, outcome: Outcome | None = None) -> dict[str, float]:
         ranks, _, (log_odds, correct) = outcome or self.examine(ranker)
@@ -82,7 +79,8 @@ class LabelHoldout:
             metrics["fmax"] = fmax(chances * made, correct & made, sizes)
         return metrics
 
-    def _examine(self, ranker: LabelRanker, nodes: Array) -> tuple[Array, Calls]:
+    def calls(self, ranker: LabelRanker, nodes: Array) -> tuple[Array, Calls]:
+        """The ranks of these nodes' hidden annotations, and their likeliest labels."""
         labels = ranker.columns.labels
         ranks, width = [np.empty(0)], min(SHORTLIST, len(labels))
         calls = [(np.empty((0, width), np.float32), np.empty((0, width), bool))]

@@ -1,18 +1,16 @@
-"""Learning a blend's weights and its calibration from hidden annotations."""
+"""Learning a blend's weights from hidden annotations."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hyperbranch.data.stored import Array
-from hyperbranch.metrics.calibration import reliability
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.pooling import Calibration, cross_calibrated, pool_pairs, pool_ranks
+from hyperbranch.models.pooling import pool_pairs, pool_ranks
 from hyperbranch.tasks.blending import ENOUGH, LEAST_SHARE
 from hyperbranch.tasks.labels.blend import LabelBlend, LabelFormula, Weights
-from hyperbranch.tasks.labels.holdout import Calls, LabelHoldout, Outcome
+from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.ranking import LabelRanker
 
 _FAVOURITES = 20
@@ -39,31 +37,6 @@ def weigh(ranker: LabelRanker, holdout: LabelHoldout, rng: np.random.Generator) 
     )
     either = annotated or bare or LabelBlend.even(list(ranker.models)).bare
     return LabelBlend(annotated or either, bare or either)
-
-
-def calibrate(blend: LabelBlend, outcome: Outcome) -> LabelBlend:
-    annotated, bare = _calibration(outcome.annotated), _calibration(outcome.bare)
-    return LabelBlend(
-        replace(blend.annotated, calibration=annotated or bare),
-        replace(blend.bare, calibration=bare or annotated),
-    )
-
-
-def held_out_reliability(outcome: Outcome) -> dict[str, list[float]]:
-    made = [calls.made() for calls in (outcome.annotated, outcome.bare)]
-    if not (made := [(odds, true) for odds, true in made if min(true.sum(), (~true).sum()) >= 2]):
-        return {}
-    probabilities = [cross_calibrated(odds, true, _once_each) for odds, true in made]
-    return reliability(np.concatenate([true for _, true in made]), np.concatenate(probabilities))
-
-
-def _once_each(true: Array) -> Array:
-    return np.ones(len(true))
-
-
-def _calibration(calls: Calls) -> Calibration | None:
-    log_odds, true = calls.made()
-    return Calibration.fit(log_odds, true, _once_each(true)) if len(true) else None
 
 
 def _sample(ranker: LabelRanker, holdout: LabelHoldout, nodes: Array, rng: np.random.Generator) -> _Cells:

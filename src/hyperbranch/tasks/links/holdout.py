@@ -47,12 +47,12 @@ class LinkHoldout(Holdout[LinkProblem]):
 
     def calibrate(self, log_odds: Array) -> tuple[Any, dict[str, list[float]]]:
         """For a world in which half of the pairs are links."""
-        linked = self._pairs.linked
-        calibration = Calibration.fit(log_odds, linked, balancing_weights(linked))
+        linked, counts = self._pairs.linked, balancing_weights(self._pairs.linked)
+        calibration = Calibration.fit(log_odds, linked, counts)
         if min(self.size, len(linked) - self.size) < 2:
             return calibration, {}
-        probabilities = cross_calibrated(log_odds, linked, balancing_weights)
-        return calibration, reliability(linked, probabilities, weights=balancing_weights(linked))
+        probabilities = cross_calibrated(log_odds, linked, counts)
+        return calibration, reliability(linked, probabilities, weights=counts)
 
 
 def read_held_out(source: Any, graph: Graph, name: str) -> Pairs | None:
