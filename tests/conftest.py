@@ -99,3 +99,37 @@ def inputs(groups):
         "links": ["links", edges, *features],
         "labels": ["labels", edges, *labels],
     }
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text or bytes to a file of the given name, and returns its path."""
+
+    def to_file(name, content):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return to_file
+
+
+@pytest.fixture(scope="session")
+def fit(groups):
+    """Fits a method for a task on `groups`, briefly where it has epochs and none are given."""
+    import hyperbranch as hb
+    from hyperbranch.models.table import find_method
+
+    graph = hb.read_graph(groups / "edges.tsv", features=groups / "features.tsv")
+    labelling = groups / "taxonomy.tsv", groups / "annotations.tsv"
+    kinds = {
+        "classes": (hb.NodeClassifier, [groups / "classes.tsv"]),
+        "links": (hb.LinkPredictor, labelling),
+        "labels": (hb.LabelPredictor, labelling),
+    }
+
+    def run(task, method="auto", settings=None, graph=graph, **options):
+        if method == "auto" or "epochs" in find_method(task, method).model.settings_class.model_fields:
+            settings = {"epochs": 12} | (settings or {})
+        kind, tables = kinds[task]
+        return kind(method, settings=settings, **{"jobs": 1} | options).fit(graph, *tables)
+
+    return run

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import torch
+
+import hyperbranch as hb
+from hyperbranch.models.gnn import defaults, sampling
+from hyperbranch.models.gnn.network import Encoder
+from hyperbranch.models.gnn.settings import GnnSettings
+from hyperbranch.ricci.curvature import edge_curvature
+
+
+@pytest.fixture
+def graph(groups):
+    return hb.read_graph(groups / "edges.tsv", features=groups / "features.tsv")
+
+
+@pytest.mark.parametrize("aggregation", ["curvatt", "degree", "mean"])
+def test_blocks_and_full_samples_give_the_full_batch(graph, monkeypatch, aggregation):
+    monkeypatch.setattr(sampling, "BLOCK_ENTRIES", 100)
+    encoders = []
+    for size in 0, 8:
+        torch.manual_seed(0)
+        settings = GnnSettings(layers=2, skip="linear", aggregation=aggregation, batch_size=size, neighbours=99)
+        encoders.append(Encoder(graph, edge_curvature(graph), settings, "cpu"))
+    whole, nodes = encoders[0].all_nodes(), np.array([5, 3, 90, 5])
+    torch.testing.assert_close(encoders[1].all_nodes(), whole)
+    z, rows = encoders[1].rows_for(nodes, np.random.default_rng(0))
+    torch.testing.assert_close(z[rows], whole[nodes])
+
+
+def test_sample_takes_each_neighbour_equally_often(graph):
+    sampler, hub = sampling.Sampler(graph, np.zeros(graph.n_edges), "cpu"), graph.degrees.argmax()
+    draws = (np.arange(graph.degrees[hub]) + 0.5) / graph.degrees[hub]
+    taken = [sampler.sample(np.array([hub]), 3, np.array([draw])).sources[1:] for draw in draws]
+    np.testing.assert_array_equal(np.sort(np.concatenate(taken)), graph.adjacency[[hub]].indices.repeat(3))
+
+
+def test_large_graph_switches_to_mini_batches_with_a_notice(fit, monkeypatch, caplog):
+    monkeypatch.setattr(defaults, "LARGE", 100)
+    fit("links", "khgcn")
+    assert "mini-batches" in caplog.text
+
+
+def test_mini_batches_learn_the_classes(fit):
+    assert fit("classes", "khgcn", {"batch_size": 16, "neighbours": 3}).scores["accuracy"][0] > 0.85

@@ -1,0 +1,38 @@
+import os
+import time
+
+import psutil
+import pytest
+
+import hyperbranch as hb
+
+
+@pytest.fixture
+def torchrun(start, inputs, tmp_path):
+    def run(task, options, restarts=0):
+        launch = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", f"--max-restarts={restarts}"]
+        fit = ["fit", *inputs[task], *options.split(), "-o", tmp_path / "model.hb"]
+        return start("torch.distributed.run", *launch, "-m", "hyperbranch", *fit, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+
+    return run
+
+
+def test_job_resumes_after_a_lost_worker_and_one_rank_saves(torchrun, tmp_path):
+    job = torchrun("classes", "--method khgcn --set batch_size=16 --set epochs=40 --checkpoint-every 0", restarts=1)
+    while job.poll() is None and not list(tmp_path.glob("*/fit*.ckpt")):
+        time.sleep(0.02)
+    psutil.Process(job.pid).children()[-1].kill()
+    told = job.communicate()[1]
+    assert (job.returncode, told.count("Resuming"), told.count("Saved")) == (0, 1, 1), told
+    assert hb.load(tmp_path / "model.hb").scores["accuracy"][0] > 0.85
+
+
+def test_khime_trains_on_two_workers(torchrun, tmp_path):
+    job = torchrun("labels", "--method khime --set epochs=20")
+    told = job.communicate()[1]
+    assert job.returncode == 0, told
+    assert hb.load(tmp_path / "model.hb").scores["mrr"][0] > 0.7
+
+
+def test_method_that_cannot_be_spread_says_so(torchrun):
+    assert "rhime cannot be spread" in torchrun("links", "--method rhime").communicate()[1]

@@ -1,0 +1,86 @@
+import logging
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import hyperbranch as hb
+from hyperbranch.tasks import blending
+from hyperbranch.tasks.links import ranking
+
+BRIEF = {"epochs": 10}
+
+
+@pytest.fixture
+def graph(groups):
+    return hb.read_graph(groups / "edges.tsv", features=groups / "features.tsv")
+
+
+@pytest.fixture
+def classes(groups):
+    table = pd.read_csv(groups / "classes.tsv", sep="\t", dtype=str, keep_default_na=False)
+    return table.assign(split=np.repeat(["train", "train", "validation", "test"], 20))
+
+
+@pytest.mark.parametrize(("method", "split", "settings"), [("auto", "test", BRIEF), ("khgcn", "validation", {"epochs": 1})])
+def test_held_out_classes_are_never_trained_on(graph, classes, method, split, settings):
+    spoilt = classes.assign(**{"class": classes["class"].mask(classes["split"] == split, "a")})
+    first, second = (hb.NodeClassifier(method, settings=settings).fit(graph, table).predict() for table in (classes, spoilt))
+    assert first["class"].tolist() == second["class"].tolist()
+
+
+def test_two_nodes_a_class_are_enough():
+    karate = nx.karate_club_graph()
+    clubs = dict(karate.nodes(data="club"))
+    model = hb.NodeClassifier().fit(hb.Graph.from_networkx(karate), {node: clubs[node] for node in (0, 1, 32, 33)})
+    found = model.predict()
+    assert (found["class"] == found["node"].map(clubs)).mean() > 0.85
+    np.testing.assert_allclose(model.predict(top="all").groupby("node")["probability"].sum(), 1)
+
+
+def test_evaluation_of_classes_reports_accuracy_by_curvature(graph, classes):
+    runs = hb.evaluate("classes", graph, classes=classes, methods="gcn", settings=BRIEF, seeds=2)
+    assert runs[["method", "seed"]].values.tolist()[:3] == [["gcn", 0], ["gcn", 1], ["logistic", 0]]
+    assert {"accuracy", "macro_f1", "accuracy_negative"} < set(runs)
+
+
+def test_best_links_are_the_best_of_all_missing_pairs(fit, graph):
+    model, network = fit("links"), graph.to_networkx()
+    pairs = [("n5", other) for other in nx.non_neighbors(network, "n5")]
+    expected = model.predict(pairs=pairs).nsmallest(10, "rank")
+    np.testing.assert_allclose(model.predict(["n5"])["score"], expected["score"], atol=1e-5)
+    assert not any(network.has_edge(u, v) or u == v for u, v in model.predict()[["source", "target"]].values)
+
+
+def test_shortlists_keep_the_best_links(fit, monkeypatch):
+    model = fit("links", "boosted")
+    every = model.predict(top=1)
+    monkeypatch.setattr(ranking, "EXHAUSTIVE", 0)
+    monkeypatch.setattr(ranking, "_SHORTLIST", 14)
+    assert 0.85 < np.isclose(model.predict(top=1)["score"], every["score"]).mean() <= 1
+
+
+def test_validation_links_reach_neither_training_nor_curvature(graph):
+    rows = graph.ids[graph.edges].tolist()
+    absent = list(nx.non_edges(graph.to_networkx()))[:40]
+    held_out = [(*pair, 1) for pair in rows[::10]] + [(*pair, 0) for pair in absent]
+    rest = hb.read_graph([row for at, row in enumerate(rows) if at % 10], nodes=graph.ids)
+    fits = (hb.LinkPredictor("khgcn", settings=BRIEF).fit(each, validation=held_out) for each in (rows, rest))
+    pd.testing.assert_frame_equal(*(model.embeddings() for model in fits))
+
+
+def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_fit(fit, monkeypatch, caplog):
+    monkeypatch.setattr(blending, "LARGE", 100)
+    monkeypatch.setattr("hyperbranch.models.links.boosted.BoostedLinks.memory", lambda *_: 10**15)
+    with caplog.at_level(logging.INFO, "hyperbranch"):
+        fit("links")
+    assert "On a sample" in caplog.text
+    assert "Passing over boosted" in caplog.text
+
+
+@pytest.mark.parametrize(("task", "method"), [("classes", "gcn"), ("links", "khgcn"), ("labels", "ease")])
+def test_tuning_does_no_worse_than_the_defaults_and_its_config_repeats_it(fit, task, method):
+    tuned = fit(task, method, tune=4)
+    assert tuned.scores.iloc[0, 1] >= fit(task, method).scores.iloc[0, 1]
+    pd.testing.assert_frame_equal(fit(task, method, tuned.config).predict(), tuned.predict())
