@@ -4,11 +4,22 @@ import sys
 import time
 
 import hyperbranch as hb
-from benchmarks.common import data_file, labelling, mean_and_deviation, network, print_table, remembered, score
+from benchmarks.common import (
+    data_file,
+    labelling,
+    mean_and_deviation,
+    network,
+    print_table,
+    remembered,
+    score,
+)
 
 CELLS = [
     *(("classes", name) for name in ("cora", "pubmed", "airport")),
-    *(("links", name) for name in ("cora", "pubmed", "airport", "disease", "gene-pathway", "dblp", "protein-go")),
+    *(
+        ("links", name)
+        for name in ("cora", "pubmed", "airport", "disease", "gene-pathway", "dblp", "protein-go")
+    ),
 ]
 
 
@@ -20,7 +31,9 @@ def measure(task: str, dataset: str) -> dict[str, list[float]]:
         return runs.query("method == 'auto'").drop(columns="method").to_dict("list")
     start = time.perf_counter()
     model = hb.LinkPredictor().fit(graph, **labelling(dataset))
-    found = {"seconds": time.perf_counter() - start} | score("links", dataset, model.predict(pairs=pairs))
+    found = {"seconds": time.perf_counter() - start} | score(
+        "links", dataset, model.predict(pairs=pairs)
+    )
     return {name: [value] for name, value in found.items()}
 
 
@@ -29,6 +42,11 @@ if __name__ == "__main__":
     for task, dataset in CELLS:
         if set(sys.argv[1:]) <= {task, dataset}:
             cell = remembered("auto", measure, task, dataset)
-            shown = {name: mean_and_deviation(cell[name]) if name in cell else "" for name in ("accuracy", "auroc", "ap")}
-            rows.append({"task": task, "data": dataset, **shown, "seconds": f"{max(cell['seconds']):.0f}"})
+            shown = {
+                name: mean_and_deviation(cell[name]) if name in cell else ""
+                for name in ("accuracy", "auroc", "ap")
+            }
+            rows.append(
+                {"task": task, "data": dataset, **shown, "seconds": f"{max(cell['seconds']):.0f}"}
+            )
     print_table(rows)

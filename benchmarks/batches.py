@@ -3,13 +3,20 @@
 import hyperbranch as hb
 from benchmarks.common import data_file, mean_and_deviation, network, print_table, remembered
 
-SIZES = {("classes", "cora"): 64, ("classes", "pubmed"): 32, ("links", "cora"): 1024, ("links", "pubmed"): 8192}
+SIZES = {
+    ("classes", "cora"): 64,
+    ("classes", "pubmed"): 32,
+    ("links", "cora"): 1024,
+    ("links", "pubmed"): 8192,
+}
 
 
 def measure(task: str, dataset: str, size: int) -> list[float]:
     classes = data_file(dataset, "classes") if task == "classes" else None
     options = {"methods": "khgcn", "settings": {"batch_size": size}, "jobs": 1}
-    runs = hb.evaluate(task, network(dataset), classes=classes, seeds=1 if dataset == "pubmed" else 3, **options)
+    runs = hb.evaluate(
+        task, network(dataset), classes=classes, seeds=1 if dataset == "pubmed" else 3, **options
+    )
     return runs.query("method == 'khgcn'")["accuracy" if classes else "auroc"].tolist()
 
 
@@ -17,7 +24,10 @@ if __name__ == "__main__":
     print_table(
         [
             {"task": task, "data": dataset, "batch_size": size}
-            | {kind: mean_and_deviation(remembered("batches", measure, task, dataset, each)) for kind, each in (("mini-batches", size), ("full", 0))}
+            | {
+                kind: mean_and_deviation(remembered("batches", measure, task, dataset, each))
+                for kind, each in (("mini-batches", size), ("full", 0))
+            }
             for (task, dataset), size in SIZES.items()
         ]
     )

@@ -92,7 +92,16 @@ def command(*arguments: Any, module: str = "hyperbranch") -> tuple[float, float]
             "import resource, subprocess, sys; subprocess.run(sys.argv[2:], check=True); "
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'w'))"
         )
-        words = [sys.executable, "-c", between, usage.name, sys.executable, "-m", module, *arguments]
+        words = [
+            sys.executable,
+            "-c",
+            between,
+            usage.name,
+            sys.executable,
+            "-m",
+            module,
+            *arguments,
+        ]
         start = time.perf_counter()
         done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
         if done.returncode:

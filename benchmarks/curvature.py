@@ -45,19 +45,34 @@ def pot_seconds(graph: hb.Graph, sample: int = 1500) -> float:
 
 def speeds(graphs: dict[str, hb.Graph]) -> list[dict[str, str]]:
     def ours(name: str, jobs: int = 1) -> float:
-        return seconds(partial(hb.curvature, graphs[name], jobs=jobs), 2 if name == "email-Enron" else 9)
+        return seconds(
+            partial(hb.curvature, graphs[name], jobs=jobs), 2 if name == "email-Enron" else 9
+        )
 
     rows = []
     if "GRC_PYTHON" in os.environ:
         for name in "cora", "airport":
             rows.append((name, ours(name), "GraphRicciCurvature", peer_seconds(graphs[name], 0)))
         flow = seconds(partial(hb.ricci_flow, graphs["cora"], steps=10, jobs=1), 2)
-        rows.append(("cora, 10 steps of flow", flow, "GraphRicciCurvature", peer_seconds(graphs["cora"], 10)))
+        rows.append(
+            (
+                "cora, 10 steps of flow",
+                flow,
+                "GraphRicciCurvature",
+                peer_seconds(graphs["cora"], 10),
+            )
+        )
     alone = ours("email-Enron")
     rows.append(("email-Enron", alone, "a POT solve an edge", pot_seconds(graphs["email-Enron"])))
     rows.append(("email-Enron, two cores", ours("email-Enron", 2), "one core", alone))
     return [
-        {"work": work, "seconds": f"{own:.3g}", "against": peer, "its seconds": f"{theirs:.3g}", "lead": f"{theirs / own:,.1f}×"}
+        {
+            "work": work,
+            "seconds": f"{own:.3g}",
+            "against": peer,
+            "its seconds": f"{theirs:.3g}",
+            "lead": f"{theirs / own:,.1f}×",
+        }
         for work, own, peer, theirs in rows
     ]
 
@@ -67,8 +82,12 @@ def processes(folder: Path) -> list[dict[str, str]]:
     for leaves in 100_000, 1_000_000:
         files[f"a star of {leaves:,} leaves"] = path = folder / f"{leaves}.tsv"
         path.write_text("".join(f"hub\t{leaf}\n" for leaf in range(leaves)))
-    costs = {name: command("curvature", path, "-o", folder / "out.tsv") for name, path in files.items()}
-    return [{"network": n, "seconds": f"{s:.1f}", "GB": f"{gb:.2f}"} for n, (s, gb) in costs.items()]
+    costs = {
+        name: command("curvature", path, "-o", folder / "out.tsv") for name, path in files.items()
+    }
+    return [
+        {"network": n, "seconds": f"{s:.1f}", "GB": f"{gb:.2f}"} for n, (s, gb) in costs.items()
+    ]
 
 
 def approximations(name: str, graph: hb.Graph) -> list[dict[str, str]]:

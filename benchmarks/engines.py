@@ -24,7 +24,9 @@ def on_dask(workers: int) -> tuple[float, float]:
         hb.curvature(graph, cluster=client)
         with get_task_stream(client) as stream:
             total = seconds(lambda: hb.curvature(graph, cluster=client))
-    spans = [span for task in stream.data for span in task["startstops"] if span["action"] == "compute"]
+    spans = [
+        span for task in stream.data for span in task["startstops"] if span["action"] == "compute"
+    ]
     return total, 1 - sum(span["stop"] - span["start"] for span in spans) / workers / total
 
 
@@ -64,12 +66,17 @@ def as_worker(out: Path) -> None:
 
         def fit(epochs: int) -> float:
             waits.clear()
-            return seconds(lambda: hb.LinkPredictor("khgcn", settings={"epochs": epochs}, jobs=1).fit(graph))
+            return seconds(
+                lambda: hb.LinkPredictor("khgcn", settings={"epochs": epochs}, jobs=1).fit(graph)
+            )
 
         epoch = (-min(fit(1), fit(1)) + fit(1 + EPOCHS)) / EPOCHS
         share = sum(waits) / (1 + EPOCHS) / epoch
         cora = Protocol.read(network("cora"), classes=data_file("cora", "classes"))
-        models = [hb.NodeClassifier("khgcn", settings={"batch_size": 64}, seed=seed, jobs=1) for seed in range(3)]
+        models = [
+            hb.NodeClassifier("khgcn", settings={"batch_size": 64}, seed=seed, jobs=1)
+            for seed in range(3)
+        ]
         accuracy = sum(cora.measure(model)["accuracy"] for model in models) / len(models)
         if workers.rank() == 0:
             out.write_text(f"{epoch} {share} {accuracy}")
@@ -79,11 +86,23 @@ if __name__ == "__main__" and sys.argv[1:]:
     as_worker(Path(sys.argv[1]))
 elif __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    dask, torchrun = ({count: engine(count) for count in (1, 2)} for engine in (on_dask, on_torchrun))
-    print_table([{"Dask workers": n, "seconds": f"{s:.1f}", "not computing": f"{share:.0%}"} for n, (s, share) in dask.items()])
+    dask, torchrun = (
+        {count: engine(count) for count in (1, 2)} for engine in (on_dask, on_torchrun)
+    )
     print_table(
         [
-            {"torchrun workers": n, "seconds an epoch": f"{s:.1f}", "communicating": f"{share:.0%}", "Cora's accuracy": f"{accuracy:.3f}"}
+            {"Dask workers": n, "seconds": f"{s:.1f}", "not computing": f"{share:.0%}"}
+            for n, (s, share) in dask.items()
+        ]
+    )
+    print_table(
+        [
+            {
+                "torchrun workers": n,
+                "seconds an epoch": f"{s:.1f}",
+                "communicating": f"{share:.0%}",
+                "Cora's accuracy": f"{accuracy:.3f}",
+            }
             for n, (s, share, accuracy) in torchrun.items()
         ]
     )

@@ -8,7 +8,11 @@ from benchmarks.common import labelling, mean_and_deviation, network, print_tabl
 SETS = ["gene-pathway", "dblp"]
 CENTRE = {"space": "lorentz", "dim": 32, "branches": 4, "curvature_weight": 4.0, "layers": 1}
 VARIANTS = [
-    *(CENTRE | {"space": space, "dim": dim} for dim in (2, 5, 10, 32) for space in ("lorentz", "euclidean")),
+    *(
+        CENTRE | {"space": space, "dim": dim}
+        for dim in (2, 5, 10, 32)
+        for space in ("lorentz", "euclidean")
+    ),
     *(CENTRE | {"branches": branches} for branches in (1, 2, 8)),
     CENTRE | {"layers": 0},
     CENTRE | {"curvature_weight": 0.0, "layers": 0},
@@ -29,7 +33,9 @@ if __name__ == "__main__":
             | {
                 f"{dataset} {metric}": mean_and_deviation(values)
                 for dataset in sys.argv[1:] or SETS
-                for metric, values in remembered("geometry", measure, dataset, *variant.values()).items()
+                for metric, values in remembered(
+                    "geometry", measure, dataset, *variant.values()
+                ).items()
             }
             for variant in VARIANTS
         ]

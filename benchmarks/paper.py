@@ -9,7 +9,15 @@ from typing import Any
 import tomli_w
 
 import hyperbranch as hb
-from benchmarks.common import HERE, chosen_settings, data_file, mean_and_deviation, network, print_table, remembered
+from benchmarks.common import (
+    HERE,
+    chosen_settings,
+    data_file,
+    mean_and_deviation,
+    network,
+    print_table,
+    remembered,
+)
 from hyperbranch.tasks.links.evaluation import Protocol
 
 COLUMNS = [
@@ -38,7 +46,10 @@ TRIALS = 5
 def tuned(task: str, dataset: str, method: str) -> dict[str, Any]:
     path = HERE / "settings" / f"{dataset}-{task}-{method}.toml"
     if not path.exists():
-        graph, options = network(dataset), {"settings": {"dim": 16}, "tune": 2 if dataset == "pubmed" else TRIALS, "jobs": 1}
+        graph, options = (
+            network(dataset),
+            {"settings": {"dim": 16}, "tune": 2 if dataset == "pubmed" else TRIALS, "jobs": 1},
+        )
         if task == "classes":
             model = hb.NodeClassifier(method, **options).fit(graph, data_file(dataset, "classes"))
         else:
@@ -65,7 +76,9 @@ def cell(task: str, dataset: str, row: str, published: float | None) -> str:
     skipped = dataset == "pubmed" and row.split(",")[0] not in ON_PUBMED
     ours = "–"
     if not (skipped or (task == "links" and "κHC" in row)):
-        values = remembered("paper", measure, task, dataset, row)["accuracy" if task == "classes" else "auroc"]
+        values = remembered("paper", measure, task, dataset, row)[
+            "accuracy" if task == "classes" else "auroc"
+        ]
         ours = mean_and_deviation([100 * value for value in values], 1)
     mark = "†" * ((task, dataset) == ("classes", "airport"))
     return ours if published is None else f"{ours} ({published}{mark})"
@@ -73,12 +86,19 @@ def cell(task: str, dataset: str, row: str, published: float | None) -> str:
 
 if __name__ == "__main__":
     for wanted in "classes", "links":
-        columns = {at: name for at, (task, name) in enumerate(COLUMNS) if task == wanted and set(sys.argv[1:]) <= {task, name}}
+        columns = {
+            at: name
+            for at, (task, name) in enumerate(COLUMNS)
+            if task == wanted and set(sys.argv[1:]) <= {task, name}
+        }
         if columns:
             print_table(
                 [
-                    {wanted: row} | {name: cell(wanted, name, row, figures[at]) for at, name in columns.items()}
+                    {wanted: row}
+                    | {name: cell(wanted, name, row, figures[at]) for at, name in columns.items()}
                     for row, figures in PUBLISHED.items()
                 ]
             )
-    print("† Not comparable: the paper gives F1, on a split whose test rows overlap its training rows.")
+    print(
+        "† Not comparable: the paper gives F1, on a split whose test rows overlap its training rows."
+    )

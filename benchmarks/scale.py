@@ -20,7 +20,15 @@ def measure(size: int) -> dict[str, tuple[float, float]]:
         stages = {
             "inspect --no-shape": ["inspect", edges, "--no-shape"],
             "curvature": ["curvature", edges, "-o", out],
-            "fit links --method khgcn": ["fit", "links", edges, "--method=khgcn", f"--set=epochs={1 if largest else 3}", "-o", model],
+            "fit links --method khgcn": [
+                "fit",
+                "links",
+                edges,
+                "--method=khgcn",
+                f"--set=epochs={1 if largest else 3}",
+                "-o",
+                model,
+            ],
             "predict, 1,000 nodes": ["predict", model, "--nodes", folder / "nodes.tsv", "-o", out],
         }
         if not largest:
@@ -33,7 +41,12 @@ if __name__ == "__main__":
     print_table(
         [
             {"command": stage}
-            | {f"{size:,} edges": "{:.1f} s, {:.2f} GB".format(*found[stage]) if stage in found else "" for size, found in costs.items()}
+            | {
+                f"{size:,} edges": "{:.1f} s, {:.2f} GB".format(*found[stage])
+                if stage in found
+                else ""
+                for size, found in costs.items()
+            }
             for stage in next(iter(costs.values()))
         ]
     )

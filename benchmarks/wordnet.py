@@ -26,7 +26,10 @@ def mean_average_precision(pairs: pd.DataFrame, points: pd.DataFrame) -> float:
     """Rank each of some nodes' ancestors among its non-ancestors, by distance on the hyperboloid."""
     ids, x = pd.Index(points["id"]), points.loc[:, "x0":].to_numpy()
     ends = tuple(ids.get_indexer(pairs[end]) for end in ("source", "target"))
-    ancestors, mirrored = csr_array((np.ones(len(pairs)), ends)), x * np.r_[1, -np.ones(x.shape[1] - 1)]
+    ancestors, mirrored = (
+        csr_array((np.ones(len(pairs)), ends)),
+        x * np.r_[1, -np.ones(x.shape[1] - 1)],
+    )
     precisions = []
     for node in np.random.default_rng(0).permutation(np.unique(ends[0]))[:SCORED_NODES]:
         gaps = mirrored @ x[node]
@@ -39,21 +42,42 @@ def mean_average_precision(pairs: pd.DataFrame, points: pd.DataFrame) -> float:
 
 def measure(method: str) -> dict[str, str]:
     pairs, start = closure(), time.perf_counter()
-    model = hb.LinkPredictor(method, settings=chosen_settings("wordnet", "links", method)).fit(pairs)
+    model = hb.LinkPredictor(method, settings=chosen_settings("wordnet", "links", method)).fit(
+        pairs
+    )
     minutes = (time.perf_counter() - start) / 60
     quality = mean_average_precision(pairs, model.embeddings("hyperboloid"))
-    return {"method": method, "pairs": f"{len(pairs):,}", "MAP": f"{quality:.3f}", "minutes": f"{minutes:.1f}"}
+    return {
+        "method": method,
+        "pairs": f"{len(pairs):,}",
+        "MAP": f"{quality:.3f}",
+        "minutes": f"{minutes:.1f}",
+    }
 
 
 def epochs() -> dict[str, str]:
     pairs, settings = closure()[:SLICE], {"hierarchy": True, "negatives": 20, "epochs": 20}
     graph = hb.read_graph(pairs)
-    ours = seconds(lambda: hb.LinkPredictor("poincare", settings=settings, jobs=1).fit(graph), 2) / 20
-    peer = PoincareModel(list(pairs.itertuples(index=False, name=None)), size=10, negative=20, burn_in=0)
+    ours = (
+        seconds(lambda: hb.LinkPredictor("poincare", settings=settings, jobs=1).fit(graph), 2) / 20
+    )
+    peer = PoincareModel(
+        list(pairs.itertuples(index=False, name=None)), size=10, negative=20, burn_in=0
+    )
     theirs = seconds(lambda: peer.train(epochs=1))
-    return {"pairs": f"{SLICE:,}", "our epoch": f"{ours:.3f} s", "gensim's": f"{theirs:.1f} s", "lead": f"{theirs / ours:.0f}×"}
+    return {
+        "pairs": f"{SLICE:,}",
+        "our epoch": f"{ours:.3f} s",
+        "gensim's": f"{theirs:.1f} s",
+        "lead": f"{theirs / ours:.0f}×",
+    }
 
 
 if __name__ == "__main__":
-    print_table([remembered("wordnet", measure, method) for method in sys.argv[1:] or ("poincare", "lorentz")])
+    print_table(
+        [
+            remembered("wordnet", measure, method)
+            for method in sys.argv[1:] or ("poincare", "lorentz")
+        ]
+    )
     print_table([epochs()])

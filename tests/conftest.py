@@ -127,7 +127,10 @@ def fit(groups):
     }
 
     def run(task, method="auto", settings=None, graph=graph, **options):
-        if method == "auto" or "epochs" in find_method(task, method).model.settings_class.model_fields:
+        if (
+            method == "auto"
+            or "epochs" in find_method(task, method).model.settings_class.model_fields
+        ):
             settings = {"epochs": 12} | (settings or {})
         kind, tables = kinds[task]
         return kind(method, settings=settings, **{"jobs": 1} | options).fit(graph, *tables)

@@ -35,11 +35,20 @@ def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, t
 def test_printed_config_repeats_the_fit(cli, inputs, write, tmp_path, task):
     first, second = tmp_path / "first.hb", tmp_path / "second.hb"
     told = cli("fit", *inputs[task], "--set", "epochs=5", "-o", first).err
-    cli("fit", *inputs[task], "--config", write("c.toml", told[told.index("# To repeat") : told.index("Saved")]), "-o", second)
+    cli(
+        "fit",
+        *inputs[task],
+        "--config",
+        write("c.toml", told[told.index("# To repeat") : told.index("Saved")]),
+        "-o",
+        second,
+    )
     assert cli("predict", first).out == cli("predict", second).out != ""
 
 
-@pytest.mark.parametrize(("task", "metric"), [("classes", "accuracy"), ("links", "auroc"), ("labels", "fmax")])
+@pytest.mark.parametrize(
+    ("task", "metric"), [("classes", "accuracy"), ("links", "auroc"), ("labels", "fmax")]
+)
 def test_evaluate_prints_json(cli, inputs, task, metric):
     done = cli("evaluate", *inputs[task], "--set", "epochs=3", "--seeds", "2", "--json")
     auto, *rivals = json.loads(done.out)["results"]
@@ -50,11 +59,18 @@ def test_evaluate_prints_json(cli, inputs, task, metric):
 
 def test_inspect_counts_and_calls_delta_a_lower_bound(cli, inputs):
     facts = json.loads(cli("inspect", *inputs["labels"][1:], "--json").out)
-    assert [facts[name] for name in ("nodes", "labels", "taxonomy_edges", "annotations")] == [120, 17, 16, 200]
+    assert [facts[name] for name in ("nodes", "labels", "taxonomy_edges", "annotations")] == [
+        120,
+        17,
+        16,
+        200,
+    ]
     assert "a lower bound" in cli("inspect", inputs["labels"][1]).out
 
 
-@pytest.mark.parametrize(("command", "attribute"), [("curvature", "name"), ("communities", "community")])
+@pytest.mark.parametrize(
+    ("command", "attribute"), [("curvature", "name"), ("communities", "community")]
+)
 def test_ricci_commands_write_graphml(cli, write, tmp_path, command, attribute):
     cli(command, write("edges.tsv", "<a>\tb&c\nb&c\td\n"), "-o", tmp_path / "x.graphml")
     back = nx.read_graphml(tmp_path / "x.graphml")
@@ -72,7 +88,9 @@ def test_ricci_commands_write_graphml(cli, write, tmp_path, command, attribute):
         ("predict good.tsv", "good.tsv: this is not a whole hyperbranch model"),
     ],
 )
-def test_bad_input_exits_with_2_and_leaves_earlier_output(cli, write, tmp_path, monkeypatch, words, message):
+def test_bad_input_exits_with_2_and_leaves_earlier_output(
+    cli, write, tmp_path, monkeypatch, words, message
+):
     monkeypatch.chdir(tmp_path)
     write("bad.tsv", "a\tb\nc\n"), write("good.tsv", "a\tb\n")
     earlier = write("out.tsv", "earlier")
@@ -83,14 +101,26 @@ def test_bad_input_exits_with_2_and_leaves_earlier_output(cli, write, tmp_path, 
 
 def test_help_and_curvature_never_import_torch(groups):
     for words in ["--help"], ["curvature", groups / "edges.tsv"]:
-        imports = subprocess.run([sys.executable, "-X", "importtime", "-m", "hyperbranch", *words], capture_output=True, text=True, check=True).stderr
+        imports = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "hyperbranch", *words],
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stderr
         assert "typer" in imports
         assert "torch" not in imports
 
 
 def test_ctrl_c_stops_a_long_curvature_run(start, write, tmp_path):
-    edges = write("dense.txt", "".join(f"{u} {v} {1 + u * v % 7}\n" for u, v in nx.gnm_random_graph(900, 200_000, seed=0).edges))
-    process = start("hyperbranch", "curvature", edges, "--weights", "length", "-o", tmp_path / "out.tsv")
+    edges = write(
+        "dense.txt",
+        "".join(
+            f"{u} {v} {1 + u * v % 7}\n" for u, v in nx.gnm_random_graph(900, 200_000, seed=0).edges
+        ),
+    )
+    process = start(
+        "hyperbranch", "curvature", edges, "--weights", "length", "-o", tmp_path / "out.tsv"
+    )
     process.stderr.readline()
     time.sleep(1)
     process.send_signal(signal.SIGINT)

@@ -11,7 +11,9 @@ KARATE = nx.karate_club_graph()
 BUILDERS = {
     "networkx": lambda: hb.Graph.from_networkx(KARATE),
     "scipy": lambda: hb.Graph.from_scipy(nx.to_scipy_sparse_array(KARATE)),
-    "pyg": lambda: hb.Graph.from_pyg(Data(edge_index=torch.tensor(list(KARATE.to_directed().edges)).T, num_nodes=34)),
+    "pyg": lambda: hb.Graph.from_pyg(
+        Data(edge_index=torch.tensor(list(KARATE.to_directed().edges)).T, num_nodes=34)
+    ),
     "edges": lambda: hb.Graph.from_edges(np.array(KARATE.edges)),
     "frame": lambda: hb.read_graph(pd.DataFrame(KARATE.edges, columns=["From", "To"])),
 }

@@ -15,16 +15,22 @@ def test_split_of_a_cycle_listed_both_ways_never_leaks():
     graph = hb.Graph.from_edges(ring + [edge[::-1] for edge in ring])
     for seed in range(100):
         training, test = links.Protocol.read(graph).split(seed)
-        parts = [as_set(rows) for rows in (training.graph.edges, training.validation.nodes, test.nodes)]
+        parts = [
+            as_set(rows) for rows in (training.graph.edges, training.validation.nodes, test.nodes)
+        ]
         assert len(set.union(*parts)) == sum(map(len, parts))
         for part in training.validation, test:
             assert as_set(part.nodes) & as_set(graph.edges) == as_set(part.nodes[part.linked])
 
 
 def test_hidden_annotations_are_new_and_leave_no_trace(groups):
-    problem = read_labelling(hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv")
+    problem = read_labelling(
+        hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv"
+    )
     for seed in range(20):
         holdout = labels.Protocol(problem, None, None).split(seed)
         assert holdout.hidden.multiply(holdout.training.closure).nnz == 0
-        np.testing.assert_array_equal((holdout.hidden + holdout.training.direct).toarray(), problem.direct.toarray())
+        np.testing.assert_array_equal(
+            (holdout.hidden + holdout.training.direct).toarray(), problem.direct.toarray()
+        )
         assert list(map(len, holdout.groups)) == [20, 10]

@@ -52,7 +52,11 @@ def gaf(*rows):
     lines = ["!gaf-version: 2.2"]
     for symbol, term, *others in map(str.split, rows):
         qualifiers, evidence = [*others, *["involved_in", "IDA"][len(others) :]]
-        lines.append("\t".join(["DB", f"P:{symbol}", symbol, qualifiers, term, "ref", evidence, "", "P", *[""] * 8]))
+        lines.append(
+            "\t".join(
+                ["DB", f"P:{symbol}", symbol, qualifiers, term, "ref", evidence, "", "P", *[""] * 8]
+            )
+        )
     return "\n".join(lines) + "\n"
 
 
@@ -98,7 +102,10 @@ def test_denied_label_is_never_suggested_and_a_conflict_is_reported(annotate, ca
     assert pairs(read_labelling(*given)) == {("g1", "B"), ("NOT3", "A")}
     assert "1 conflict" in caplog.text
     predicted = hb.LabelPredictor("frequency").fit(*given).predict(["g2", "g3"], top="all")
-    assert set(zip(predicted["node"], predicted["label"], strict=True)) == {("g3", "A"), ("g3", "B")}
+    assert set(zip(predicted["node"], predicted["label"], strict=True)) == {
+        ("g3", "A"),
+        ("g3", "B"),
+    }
 
 
 def test_retired_terms_follow_their_successor_or_give_their_reason(annotate, caplog):
@@ -108,7 +115,9 @@ def test_retired_terms_follow_their_successor_or_give_their_reason(annotate, cap
     assert "column 3" in caplog.text
 
 
-@pytest.mark.parametrize(("evidence", "kept"), [("all", {"g1", "g2"}), ("experimental", {"g1"}), ("iea", {"g2"})])
+@pytest.mark.parametrize(
+    ("evidence", "kept"), [("all", {"g1", "g2"}), ("experimental", {"g1"}), ("iea", {"g2"})]
+)
 def test_evidence_filters_and_nd_always_goes(annotate, evidence, kept):
     problem = read_labelling(*annotate("g1 A", "g2 A x IEA", "g3 A x ND", evidence=evidence))
     assert {node for node, _ in pairs(problem)} == kept
@@ -123,7 +132,9 @@ def test_no_overlap_shows_both_sides_and_suggests_aliases(annotate, write):
 def test_shared_alias_is_reported_and_dates_are_explained(annotate, caplog):
     graph, taxonomy, _ = annotate("g1 A")
     graph = hb.read_graph(graph, aliases=[("g1", "one"), ("g2", "twin"), ("g3", "twin")])
-    assert pairs(read_labelling(graph, taxonomy, [("one", "A"), ("twin", "A"), ("1-Mar", "A")])) == {("g1", "A")}
+    assert pairs(
+        read_labelling(graph, taxonomy, [("one", "A"), ("twin", "A"), ("1-Mar", "A")])
+    ) == {("g1", "A")}
     assert "fits several nodes" in caplog.text
     assert "look like dates (1-Mar)" in caplog.text
 
@@ -158,8 +169,14 @@ def test_sparse_features_stay_sparse_and_pickles_are_refused(tmp_path):
 
 
 SAMPLES = {
-    "x.csv": ('Title\n,source,target,weight\n0,"a b",c,1.5\n1,c,d,2\n', lambda path: hb.read_graph(path, weights="length")),
-    "x.txt": ("# note\na b {'weight': 2}\nb c {'weight': 3}\n", lambda path: hb.read_graph(path, weights="length")),
+    "x.csv": (
+        'Title\n,source,target,weight\n0,"a b",c,1.5\n1,c,d,2\n',
+        lambda path: hb.read_graph(path, weights="length"),
+    ),
+    "x.txt": (
+        "# note\na b {'weight': 2}\nb c {'weight': 3}\n",
+        lambda path: hb.read_graph(path, weights="length"),
+    ),
     "x.sif": ("a pp b c\nlone\n", hb.read_graph),
     "x.mtx": (MATRIX, lambda path: hb.read_graph(path, weights="length")),
     "x.graphml": (GRAPHML, lambda path: hb.read_graph(path, weights="length")),
@@ -167,7 +184,10 @@ SAMPLES = {
     "x.gaf": (gaf("g1 A", "g2 B NOT"), hb.read_annotations),
     "x.gmt": ("A\tabout\tg1\tg2\nB\t\tg1\n", hb.read_annotations),
     "taxonomy.tsv": ("child\tparent\tname\na\tb\tx\nb\tc\ty\n", hb.read_taxonomy),
-    "features.csv": ("node,f0,f1\na,1,2\nb,3,4\n", lambda path: hb.read_graph([("a", "b")], features=path)),
+    "features.csv": (
+        "node,f0,f1\na,1,2\nb,3,4\n",
+        lambda path: hb.read_graph([("a", "b")], features=path),
+    ),
 }
 
 
@@ -179,7 +199,11 @@ def test_damaged_file_gives_a_result_or_an_input_error(write, name):
         text = sample
         for _ in range(rng.randint(1, 5)):
             at = rng.randrange(len(text) + 1)
-            text = text[:at] + rng.choice([*scraps, text[: rng.randint(0, 20)]]) + text[at + rng.choice([0, 1, 1, 9]) :]
+            text = (
+                text[:at]
+                + rng.choice([*scraps, text[: rng.randint(0, 20)]])
+                + text[at + rng.choice([0, 1, 1, 9]) :]
+            )
         try:
             read(write(name, text))
         except hb.InputError:
@@ -194,8 +218,12 @@ def chain(length):
 PAST_A_LIMIT = {
     "line.tsv": lambda: "a\t" + "b" * 2**25,
     "bomb.tsv.gz": lambda: gzip.compress(b"a\tb\n" * 2**20) * 100,
-    "size.mtx": lambda: "%%MatrixMarket matrix coordinate pattern general\n9999999999 9999999999 1\n1 2\n",
-    "entity.graphml": lambda: '<?xml version="1.0"?><!DOCTYPE g [<!ENTITY a "aaaa">]><graphml>&a;</graphml>',
+    "size.mtx": lambda: (
+        "%%MatrixMarket matrix coordinate pattern general\n9999999999 9999999999 1\n1 2\n"
+    ),
+    "entity.graphml": lambda: (
+        '<?xml version="1.0"?><!DOCTYPE g [<!ENTITY a "aaaa">]><graphml>&a;</graphml>'
+    ),
     "taxonomy.tsv": lambda: chain(50_000),
 }
 
@@ -209,7 +237,9 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(write, sta
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
     option = ["--taxonomy"] * (name == "taxonomy.tsv")
-    process = start("hyperbranch", "inspect", *option, write(name, PAST_A_LIMIT[name]()), preexec_fn=cap)
+    process = start(
+        "hyperbranch", "inspect", *option, write(name, PAST_A_LIMIT[name]()), preexec_fn=cap
+    )
     message = process.communicate()[1]
     assert process.returncode == 2
     assert name in message
@@ -238,8 +268,14 @@ def test_published_networks_have_their_known_counts(shared, name, least, nodes, 
 
 
 def test_published_ontologies_and_sets_have_their_known_counts(shared):
-    whole, process = (hb.read_taxonomy(shared / "yeast/go-basic.obo.gz", namespace=n) for n in (None, "biological_process"))
-    assert [(t.n_labels, len(t.edges)) for t in (whole, process)] == [(43_789, 77_825), (28_429, 57_378)]
+    whole, process = (
+        hb.read_taxonomy(shared / "yeast/go-basic.obo.gz", namespace=n)
+        for n in (None, "biological_process")
+    )
+    assert [(t.n_labels, len(t.edges)) for t in (whole, process)] == [
+        (43_789, 77_825),
+        (28_429, 57_378),
+    ]
     sets = hb.read_annotations(shared / "formats/bp_goslim.gmt")
     assert (len(set(sets.labels)), len(set(sets.nodes)), len(sets.nodes)) == (57, 4_628, 8_047)
 

@@ -20,7 +20,9 @@ def test_blocks_and_full_samples_give_the_full_batch(graph, monkeypatch, aggrega
     encoders = []
     for size in 0, 8:
         torch.manual_seed(0)
-        settings = GnnSettings(layers=2, skip="linear", aggregation=aggregation, batch_size=size, neighbours=99)
+        settings = GnnSettings(
+            layers=2, skip="linear", aggregation=aggregation, batch_size=size, neighbours=99
+        )
         encoders.append(Encoder(graph, edge_curvature(graph), settings, "cpu"))
     whole, nodes = encoders[0].all_nodes(), np.array([5, 3, 90, 5])
     torch.testing.assert_close(encoders[1].all_nodes(), whole)
@@ -32,7 +34,9 @@ def test_sample_takes_each_neighbour_equally_often(graph):
     sampler, hub = sampling.Sampler(graph, np.zeros(graph.n_edges), "cpu"), graph.degrees.argmax()
     draws = (np.arange(graph.degrees[hub]) + 0.5) / graph.degrees[hub]
     taken = [sampler.sample(np.array([hub]), 3, np.array([draw])).sources[1:] for draw in draws]
-    np.testing.assert_array_equal(np.sort(np.concatenate(taken)), graph.adjacency[[hub]].indices.repeat(3))
+    np.testing.assert_array_equal(
+        np.sort(np.concatenate(taken)), graph.adjacency[[hub]].indices.repeat(3)
+    )
 
 
 def test_large_graph_switches_to_mini_batches_with_a_notice(fit, monkeypatch, caplog):

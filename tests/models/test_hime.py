@@ -22,12 +22,16 @@ def random_points(count):
     return BALL.exp0(torch.tensor(np.random.default_rng(0).normal(0, 0.4, (count, 4)))).numpy()
 
 
-@pytest.mark.parametrize(("flat", "is_a", "choices"), [(False, 0.0, 3), (False, 1.0, 1), (True, 0.0, 3)])
+@pytest.mark.parametrize(
+    ("flat", "is_a", "choices"), [(False, 0.0, 3), (False, 1.0, 1), (True, 0.0, 3)]
+)
 def test_gradients_by_hand_are_autograds(flat, is_a, choices):
     points, anchors = random_points(20), np.array([8, 11, 14, 11])
     partners = np.random.default_rng(1).integers(8, size=(4, 6), dtype=np.int32)
     gradients, gaps = kernels.empty_gradients(points, 24), 1 - np.vecdot(points, points)
-    loss = kernels.pair_gradients(points, gaps, anchors, choices, partners, is_a, flat, np.zeros(20, np.int32), gradients)
+    loss = kernels.pair_gradients(
+        points, gaps, anchors, choices, partners, is_a, flat, np.zeros(20, np.int32), gradients
+    )
 
     free = torch.tensor(points, requires_grad=True)
     x, y = free[anchors[:, None] + np.arange(choices)][:, None], free[partners][:, :, None]
@@ -51,7 +55,9 @@ def test_step_follows_the_exponential_map():
 def test_roots_pass_autograds_gradients_to_weights_and_residuals():
     mixture, nodes = even_mixture(random_points(6), np.repeat([0, 1], 3)), np.arange(2)
     mixture.logits[:], mixture.residuals[:], pull = np.linspace(-1, 1, 6), 0.1, random_points(2)
-    logits, residuals = (torch.tensor(each, requires_grad=True) for each in (mixture.logits, mixture.residuals))
+    logits, residuals = (
+        torch.tensor(each, requires_grad=True) for each in (mixture.logits, mixture.residuals)
+    )
     mixed = logits.view(2, 3, 1).softmax(1) * torch.tensor(mixture.branches).view(2, 3, 4)
     (BALL.exp0(mixed.sum(1) + residuals) * torch.tensor(pull)).sum().backward()
     place_roots(mixture, nodes, False, np.empty((2, 4)), np.empty(2))
@@ -61,8 +67,12 @@ def test_roots_pass_autograds_gradients_to_weights_and_residuals():
 
 
 def test_balancing_moves_idle_branches_and_a_bare_node_keeps_one(groups):
-    problem = read_labelling(hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv")
-    trainer = BranchTrainer(problem.graph, problem.taxonomy, problem.closure, HimeSettings(epochs=20), Run())
+    problem = read_labelling(
+        hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv"
+    )
+    trainer = BranchTrainer(
+        problem.graph, problem.taxonomy, problem.closure, HimeSettings(epochs=20), Run()
+    )
     counts, bare = np.bincount(trainer.fit()[0].owners), np.diff(problem.direct.indptr) == 0
     assert set(counts[bare]) == {1}
     assert 1 < counts.max() <= 4
@@ -76,7 +86,17 @@ def test_softmax_step_is_the_riemannian_gradient(on_ball):
     points = np.hstack([gaps, ball] if on_ball else [2 / gaps - 1, 2 * ball / gaps])
     free = torch.tensor(ball, requires_grad=True)
     (-(-BALL.distance(free[0], free[1:])).log_softmax(0)[0]).backward()
-    softmax.descend(points, on_ball, np.array([[0, 1]]), np.array([0, 1, 1, 1]), np.array([1]), np.array([2]), 1, rate, 0)
+    softmax.descend(
+        points,
+        on_ball,
+        np.array([[0, 1]]),
+        np.array([0, 1, 1, 1]),
+        np.array([1]),
+        np.array([2]),
+        1,
+        rate,
+        0,
+    )
     moved = points[:, 1:] if on_ball else points[:, 1:] / (1 + points[:, :1])
     np.testing.assert_allclose((ball - moved) / rate, gaps**2 / 4 * free.grad.numpy(), atol=1e-5)
 
@@ -86,7 +106,11 @@ def test_draw_just_below_one_takes_the_last_index():
 
 
 def test_hierarchy_holds_nothing_out_and_puts_ancestors_nearer_the_origin():
-    rows = [(node, (node + 1 >> up) - 1) for node in range(1, 63) for up in range(1, (node + 1).bit_length())]
+    rows = [
+        (node, (node + 1 >> up) - 1)
+        for node in range(1, 63)
+        for up in range(1, (node + 1).bit_length())
+    ]
     model = hb.LinkPredictor("lorentz", settings={"hierarchy": True, "dim": 5}).fit(rows)
     radii = np.linalg.norm(model.embeddings("tangent").loc[:, "x0":], axis=1)
     assert model.scores.empty

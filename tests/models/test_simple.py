@@ -16,16 +16,24 @@ def fitted(task, method, problem):
 
 @pytest.fixture
 def problem(groups):
-    return read_labelling(hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv")
+    return read_labelling(
+        hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv"
+    )
 
 
 @pytest.mark.parametrize(
     ("method", "oracle"),
-    [("degree-product", nx.preferential_attachment), ("resource-allocation", nx.resource_allocation_index)],
+    [
+        ("degree-product", nx.preferential_attachment),
+        ("resource-allocation", nx.resource_allocation_index),
+    ],
 )
 def test_link_heuristic_matches_networkx(method, oracle):
     karate = nx.karate_club_graph()
-    problem, (*ends, expected) = LinkProblem(hb.Graph.from_networkx(karate)), zip(*oracle(karate), strict=True)
+    problem, (*ends, expected) = (
+        LinkProblem(hb.Graph.from_networkx(karate)),
+        zip(*oracle(karate), strict=True),
+    )
     model = fitted("links", method, problem)
     np.testing.assert_allclose(model.score_pairs(problem, np.transpose(ends)), expected)
     np.testing.assert_allclose(model.score_rows(problem, np.arange(34))[tuple(ends)], expected)
@@ -34,14 +42,22 @@ def test_link_heuristic_matches_networkx(method, oracle):
 def test_ease_is_a_ridge_regression_of_each_label_on_the_others(problem):
     x, label = problem.direct.toarray().astype(float), problem.direct.indices[0]
     others = np.delete(x, label, axis=1)
-    expected = others @ np.linalg.solve(others.T @ others + 50 * np.eye(others.shape[1]), others.T @ x[:, label])
-    np.testing.assert_allclose(fitted("labels", "ease", problem).scores(problem, np.arange(120))[:, label], expected, atol=1e-4)
+    expected = others @ np.linalg.solve(
+        others.T @ others + 50 * np.eye(others.shape[1]), others.T @ x[:, label]
+    )
+    np.testing.assert_allclose(
+        fitted("labels", "ease", problem).scores(problem, np.arange(120))[:, label],
+        expected,
+        atol=1e-4,
+    )
 
 
 def test_vote_is_the_share_of_annotated_neighbours(problem):
     x, adjacency = problem.direct.toarray(), problem.graph.adjacency.toarray()
     expected = adjacency @ x / (adjacency @ x.any(axis=1))[:, None]
-    np.testing.assert_allclose(fitted("labels", "vote", problem).scores(problem, np.arange(120)), expected, atol=0.01)
+    np.testing.assert_allclose(
+        fitted("labels", "vote", problem).scores(problem, np.arange(120)), expected, atol=0.01
+    )
 
 
 def test_spectral_coordinates_match_a_dense_solver(problem):

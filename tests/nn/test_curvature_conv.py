@@ -48,14 +48,18 @@ def test_curvature_of_other_edges_is_refused():
 
 def test_edge_that_weighs_more_than_the_others_draws_its_ends_closer():
     """The paper's first theorem, on two stars that are joined at their hubs."""
-    edges, _ = prepared(nx.Graph([(0, 1), *((hub, 2 + 3 * hub + at) for hub in (0, 1) for at in range(3))]))
+    edges, _ = prepared(
+        nx.Graph([(0, 1), *((hub, 2 + 3 * hub + at) for hub in (0, 1) for at in range(3))])
+    )
     layer, ball = CurvatureConv(2, 2, aggregation="curv", trainable_c=False), Poincare()
     layer.linear.weight.data, layer.convolution.bias.data = torch.eye(2), torch.zeros(2)
     for parameter in layer.convolution.heads.parameters():
         parameter.data = parameter.data.abs()  # the weight then rises with curvature
     side = torch.tensor([1, -1, 1, 1, 1, -1, -1, -1])
     x, joint = torch.stack([0.5 * side, 0.1 * torch.randn(8)], 1), (edges < 2).all(0).float()
-    lighter, even, heavier = (ball.distance(*ball.exp0(layer(x, edges, k * joint)[:2])) for k in (-0.2, 0, 0.2))
+    lighter, even, heavier = (
+        ball.distance(*ball.exp0(layer(x, edges, k * joint)[:2])) for k in (-0.2, 0, 0.2)
+    )
     assert heavier < even < lighter
 
 

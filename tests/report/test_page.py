@@ -10,13 +10,20 @@ import hyperbranch as hb
 from hyperbranch.tasks import reporting
 
 MARKUP = ["<b>bold</b>", "</script><i id='injected'>x</i>", "a&amp;b $x$", "<!--", "{{ 7 }}"]
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--no-pings", "--host-resolver-rules=MAP * ~NOTFOUND"]
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-pings",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
 
 
 @pytest.fixture(scope="module")
 def browser():
     if not shutil.which("chromium"):
-        (pytest.fail if os.environ.get("HYPERBRANCH_REQUIRE_BROWSER") else pytest.skip)("there is no chromium to test the page in")
+        (pytest.fail if os.environ.get("HYPERBRANCH_REQUIRE_BROWSER") else pytest.skip)(
+            "there is no chromium to test the page in"
+        )
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
@@ -27,7 +34,12 @@ def visit(browser, tmp_path):
     page, trouble = browser.new_page(), []
     page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(error))
-    page.on("request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or trouble.append(request.url))
+    page.on(
+        "request",
+        lambda request: (
+            request.url.startswith(("file:", "data:", "blob:")) or trouble.append(request.url)
+        ),
+    )
 
     def open_report(model):
         model.report(tmp_path / "report.html")
@@ -58,7 +70,9 @@ def look_up(page, text):
         ("labels", "vote", set()),
     ],
 )
-def test_page_shows_what_applies_and_search_finds_a_nodes_predictions(fit, visit, task, method, parts):
+def test_page_shows_what_applies_and_search_finds_a_nodes_predictions(
+    fit, visit, task, method, parts
+):
     model = fit(task, method)
     page = visit(model)
     assert {name for name in ("map", "weights") if page.locator(f"#{name}").count()} == parts
@@ -72,7 +86,10 @@ def test_label_shows_its_best_nodes_and_both_views_fit_a_phone(fit, visit):
     page = visit(model)
     page.set_viewport_size({"width": 380, "height": 800})
     look_up(page, "g1.2")
-    assert page.locator("#details .item button").all_text_contents() == model.predict(labels=["g1.2"], top=5)["node"].tolist()
+    assert (
+        page.locator("#details .item button").all_text_contents()
+        == model.predict(labels=["g1.2"], top=5)["node"].tolist()
+    )
     page.click("[data-view=tsne]")
     expect(page.locator("#caption")).to_contain_text("t-SNE")
     page.wait_for_timeout(500)
@@ -81,13 +98,19 @@ def test_label_shows_its_best_nodes_and_both_views_fit_a_phone(fit, visit):
 
 def test_markup_in_ids_shows_as_typed(visit):
     ring = [(u, v) for u in MARKUP for v in MARKUP if u < v]
-    page = visit(hb.NodeClassifier("khgcn", settings={"epochs": 3}).fit(ring, dict(zip(MARKUP[:4], MARKUP[:2] * 2, strict=True))))
+    page = visit(
+        hb.NodeClassifier("khgcn", settings={"epochs": 3}).fit(
+            ring, dict(zip(MARKUP[:4], MARKUP[:2] * 2, strict=True))
+        )
+    )
     for name in MARKUP:
         look_up(page, name)
         assert name in page.locator("#map .annotation-text").all_text_contents()
         spokes = page.locator("#weights_curvature .angularaxistick text").all_text_contents()
         assert {text[:-5] for text in spokes} == set(MARKUP) - {name}
-    hovered = page.evaluate("() => { Plotly.Fx.hover('map', [{curveNumber: 0, pointNumber: 0}]); return document.querySelector('#map .hovertext').textContent }")
+    hovered = page.evaluate(
+        "() => { Plotly.Fx.hover('map', [{curveNumber: 0, pointNumber: 0}]); return document.querySelector('#map .hovertext').textContent }"
+    )
     assert hovered in MARKUP
     assert page.locator("#injected").count() == 0
 
@@ -100,6 +123,10 @@ def test_page_says_what_it_sampled(fit, tmp_path, monkeypatch):
 
 def test_disk_keeps_each_distance_from_the_origin(fit):
     model = fit("classes", "khgcn")
-    drawn = pd.concat(pd.Series(np.hypot(trace.x, trace.y), trace.text) for trace in model.figures()["disk"].data)
+    drawn = pd.concat(
+        pd.Series(np.hypot(trace.x, trace.y), trace.text) for trace in model.figures()["disk"].data
+    )
     points = model.embeddings().set_index("id").loc[drawn.index]
-    np.testing.assert_allclose(drawn, np.sqrt(points["c"]) * np.linalg.norm(points.loc[:, "x0":], axis=1), atol=2e-4)
+    np.testing.assert_allclose(
+        drawn, np.sqrt(points["c"]) * np.linalg.norm(points.loc[:, "x0":], axis=1), atol=2e-4
+    )

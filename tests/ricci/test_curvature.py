@@ -56,7 +56,9 @@ def test_sinkhorn_lies_a_little_below_the_exact_value(hubby, weights):
 
 def test_lin_lu_yau_is_the_limit_as_alpha_nears_one(hubby, by_linear_programme):
     graph = hubby(1)
-    assert_allclose(edge_curvature(graph, "lin-lu-yau"), by_linear_programme(graph, 0.999) * 1000, atol=1e-7)
+    assert_allclose(
+        edge_curvature(graph, "lin-lu-yau"), by_linear_programme(graph, 0.999) * 1000, atol=1e-7
+    )
 
 
 def counted(graph, u, v):
@@ -64,7 +66,9 @@ def counted(graph, u, v):
     du, dv, t = graph.degree[u], graph.degree[v], len(set(graph[u]) & set(graph[v]))
     low, high = sorted((du, dv))
     left, right = (set(graph[a]) - set(graph[b]) - {b} for a, b in ((u, v), (v, u)))
-    cycles = [len(set(graph[x]) & far) for near, far in ((left, right), (right, left)) for x in near]
+    cycles = [
+        len(set(graph[x]) & far) for near, far in ((left, right), (right, left)) for x in near
+    ]
     squares = np.count_nonzero(cycles) / (max(cycles) * high) if any(cycles) else 0
     balanced = 2 / du + 2 / dv - 2 + 2 * t / high + t / low + squares if low > 1 else 0
     rest = 1 - 1 / du - 1 / dv

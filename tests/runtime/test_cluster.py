@@ -18,13 +18,31 @@ LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-d
 @pytest.fixture
 def client(start, tmp_path):
     """A real scheduler with two workers."""
-    found, quiet = tmp_path / "scheduler.json", {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    scheduler = start("dask", "scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", found, **quiet)
-    while scheduler.poll() is None and not (found.exists() and found.read_text().rstrip().endswith("}")):
+    found, quiet = (
+        tmp_path / "scheduler.json",
+        {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL},
+    )
+    scheduler = start(
+        "dask", "scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", found, **quiet
+    )
+    while scheduler.poll() is None and not (
+        found.exists() and found.read_text().rstrip().endswith("}")
+    ):
         time.sleep(0.1)
     address = json.loads(found.read_text())["address"]
     for _ in range(2):
-        start("dask", "worker", address, *LOOPBACK, "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path, **quiet)
+        start(
+            "dask",
+            "worker",
+            address,
+            *LOOPBACK,
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--local-directory",
+            tmp_path,
+            **quiet,
+        )
     with Client(address, set_as_default=False) as connected:
         connected.wait_for_workers(2, timeout=120)
         yield connected
@@ -34,9 +52,15 @@ def test_cluster_gives_the_local_results(client, cli, inputs, fit):
     address, edges = client.scheduler.address, inputs["links"][1]
     assert cli("curvature", edges, "--cluster", address).out == cli("curvature", edges).out != ""
     options = {"methods": "rhime,poincare", "settings": {"epochs": 5}, "seeds": 2, "jobs": 1}
-    runs = (hb.evaluate("links", edges, cluster=each, **options).drop(columns="seconds") for each in (client, None))
+    runs = (
+        hb.evaluate("links", edges, cluster=each, **options).drop(columns="seconds")
+        for each in (client, None)
+    )
     pd.testing.assert_frame_equal(*runs)
-    assert fit("links", "rhime", tune=5, cluster=address).config == fit("links", "rhime", tune=5).config
+    assert (
+        fit("links", "rhime", tune=5, cluster=address).config
+        == fit("links", "rhime", tune=5).config
+    )
 
 
 def test_worker_killed_in_mid_run_changes_nothing(client, monkeypatch):

@@ -10,15 +10,31 @@ import hyperbranch as hb
 @pytest.fixture
 def torchrun(start, inputs, tmp_path):
     def run(task, options, restarts=0):
-        launch = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", f"--max-restarts={restarts}"]
+        launch = [
+            "--standalone",
+            "--local-addr=127.0.0.1",
+            "--nproc-per-node=2",
+            f"--max-restarts={restarts}",
+        ]
         fit = ["fit", *inputs[task], *options.split(), "-o", tmp_path / "model.hb"]
-        return start("torch.distributed.run", *launch, "-m", "hyperbranch", *fit, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+        return start(
+            "torch.distributed.run",
+            *launch,
+            "-m",
+            "hyperbranch",
+            *fit,
+            env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        )
 
     return run
 
 
 def test_job_resumes_after_a_lost_worker_and_one_rank_saves(torchrun, tmp_path):
-    job = torchrun("classes", "--method khgcn --set batch_size=16 --set epochs=40 --checkpoint-every 0", restarts=1)
+    job = torchrun(
+        "classes",
+        "--method khgcn --set batch_size=16 --set epochs=40 --checkpoint-every 0",
+        restarts=1,
+    )
     while job.poll() is None and not list(tmp_path.glob("*/fit*.ckpt")):
         time.sleep(0.02)
     psutil.Process(job.pid).children()[-1].kill()

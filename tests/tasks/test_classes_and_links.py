@@ -23,17 +23,25 @@ def classes(groups):
     return table.assign(split=np.repeat(["train", "train", "validation", "test"], 20))
 
 
-@pytest.mark.parametrize(("method", "split", "settings"), [("auto", "test", BRIEF), ("khgcn", "validation", {"epochs": 1})])
+@pytest.mark.parametrize(
+    ("method", "split", "settings"),
+    [("auto", "test", BRIEF), ("khgcn", "validation", {"epochs": 1})],
+)
 def test_held_out_classes_are_never_trained_on(graph, classes, method, split, settings):
     spoilt = classes.assign(**{"class": classes["class"].mask(classes["split"] == split, "a")})
-    first, second = (hb.NodeClassifier(method, settings=settings).fit(graph, table).predict() for table in (classes, spoilt))
+    first, second = (
+        hb.NodeClassifier(method, settings=settings).fit(graph, table).predict()
+        for table in (classes, spoilt)
+    )
     assert first["class"].tolist() == second["class"].tolist()
 
 
 def test_two_nodes_a_class_are_enough():
     karate = nx.karate_club_graph()
     clubs = dict(karate.nodes(data="club"))
-    model = hb.NodeClassifier().fit(hb.Graph.from_networkx(karate), {node: clubs[node] for node in (0, 1, 32, 33)})
+    model = hb.NodeClassifier().fit(
+        hb.Graph.from_networkx(karate), {node: clubs[node] for node in (0, 1, 32, 33)}
+    )
     found = model.predict()
     assert (found["class"] == found["node"].map(clubs)).mean() > 0.85
     np.testing.assert_allclose(model.predict(top="all").groupby("node")["probability"].sum(), 1)
@@ -50,7 +58,9 @@ def test_best_links_are_the_best_of_all_missing_pairs(fit, graph):
     pairs = [("n5", other) for other in nx.non_neighbors(network, "n5")]
     expected = model.predict(pairs=pairs).nsmallest(10, "rank")
     np.testing.assert_allclose(model.predict(["n5"])["score"], expected["score"], atol=1e-5)
-    assert not any(network.has_edge(u, v) or u == v for u, v in model.predict()[["source", "target"]].values)
+    assert not any(
+        network.has_edge(u, v) or u == v for u, v in model.predict()[["source", "target"]].values
+    )
 
 
 def test_shortlists_keep_the_best_links(fit, monkeypatch):
@@ -66,11 +76,16 @@ def test_validation_links_reach_neither_training_nor_curvature(graph):
     absent = list(nx.non_edges(graph.to_networkx()))[:40]
     held_out = [(*pair, 1) for pair in rows[::10]] + [(*pair, 0) for pair in absent]
     rest = hb.read_graph([row for at, row in enumerate(rows) if at % 10], nodes=graph.ids)
-    fits = (hb.LinkPredictor("khgcn", settings=BRIEF).fit(each, validation=held_out) for each in (rows, rest))
+    fits = (
+        hb.LinkPredictor("khgcn", settings=BRIEF).fit(each, validation=held_out)
+        for each in (rows, rest)
+    )
     pd.testing.assert_frame_equal(*(model.embeddings() for model in fits))
 
 
-def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_fit(fit, monkeypatch, caplog):
+def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_fit(
+    fit, monkeypatch, caplog
+):
     monkeypatch.setattr(blending, "LARGE", 100)
     monkeypatch.setattr("hyperbranch.models.links.boosted.BoostedLinks.memory", lambda *_: 10**15)
     with caplog.at_level(logging.INFO, "hyperbranch"):
@@ -79,7 +94,9 @@ def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_
     assert "Passing over boosted" in caplog.text
 
 
-@pytest.mark.parametrize(("task", "method"), [("classes", "gcn"), ("links", "khgcn"), ("labels", "ease")])
+@pytest.mark.parametrize(
+    ("task", "method"), [("classes", "gcn"), ("links", "khgcn"), ("labels", "ease")]
+)
 def test_tuning_does_no_worse_than_the_defaults_and_its_config_repeats_it(fit, task, method):
     tuned = fit(task, method, tune=4)
     assert tuned.scores.iloc[0, 1] >= fit(task, method).scores.iloc[0, 1]

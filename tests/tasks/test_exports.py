@@ -29,7 +29,9 @@ def test_distances_near_the_rim_survive_the_table(tmp_path):
     places = np.array([0.999999, 0, 0.5, -0.5])
     write_table(pd.DataFrame(to_ball(np.arctanh(places)[:, None], 1)), tmp_path / "x.tsv")
     points = torch.tensor(np.loadtxt(tmp_path / "x.tsv", skiprows=1))[:, None]
-    np.testing.assert_allclose(Poincare().distance(points[0], points[1:]), [14.508657, 13.410045, 15.607270], atol=1e-6)
+    np.testing.assert_allclose(
+        Poincare().distance(points[0], points[1:]), [14.508657, 13.410045, 15.607270], atol=1e-6
+    )
 
 
 def test_npz_and_word2vec_hold_the_tables_vectors(fit, tmp_path):
@@ -44,10 +46,15 @@ def test_npz_and_word2vec_hold_the_tables_vectors(fit, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "x.npz")["vectors"], table.loc[:, "x0":])
 
 
-@pytest.mark.parametrize(("task", "more"), [("classes", {"class", "class_source"}), ("labels", set())])
+@pytest.mark.parametrize(
+    ("task", "more"), [("classes", {"class", "class_source"}), ("labels", set())]
+)
 def test_graphml_has_curvature_classes_and_places_in_the_disk(fit, groups, tmp_path, task, more):
     fit(task).export(tmp_path / "x.graphml")
-    back, first = nx.read_graphml(tmp_path / "x.graphml"), hb.curvature(groups / "edges.tsv").iloc[0]
+    back, first = (
+        nx.read_graphml(tmp_path / "x.graphml"),
+        hb.curvature(groups / "edges.tsv").iloc[0],
+    )
     assert set(back.nodes["007"]) == {"name", "label", "curvature", "x", "y"} | more
     assert back.edges[first["source"], first["target"]]["curvature"] == first["curvature"]
     assert all(np.hypot(node["x"], node["y"]) < 1 for node in back.nodes.values())

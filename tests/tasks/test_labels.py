@@ -9,7 +9,17 @@ import hyperbranch as hb
 from hyperbranch.io.write_cafa import write_cafa
 from hyperbranch.metrics.calibration import calibration_error
 
-COLUMNS = ["node", "label", "name", "score", "probability", "rank", "support", "degree", "known_labels"]
+COLUMNS = [
+    "node",
+    "label",
+    "name",
+    "score",
+    "probability",
+    "rank",
+    "support",
+    "degree",
+    "known_labels",
+]
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +30,10 @@ def model(fit):
 @pytest.fixture(scope="module")
 def tables(groups):
     names = ("edges", "taxonomy", "annotations")
-    return {name: pd.read_csv(groups / f"{name}.tsv", sep="\t", dtype=str, keep_default_na=False) for name in names}
+    return {
+        name: pd.read_csv(groups / f"{name}.tsv", sep="\t", dtype=str, keep_default_na=False)
+        for name in names
+    }
 
 
 def test_all_labels_are_those_outside_the_closure_and_no_root(model, tables):
@@ -29,7 +42,9 @@ def test_all_labels_are_those_outside_the_closure_and_no_root(model, tables):
     known = tables["annotations"].groupby("node")["label"].agg(set)
     for node, rows in found.groupby("node"):
         own = known.get(node, set())
-        assert set(rows["label"]) == set(tables["taxonomy"]["child"]) - own - {label[:2] for label in own}
+        assert set(rows["label"]) == set(tables["taxonomy"]["child"]) - own - {
+            label[:2] for label in own
+        }
         assert rows["score"].is_monotonic_decreasing
         assert rows["rank"].tolist() == list(range(1, len(rows) + 1))
         assert set(rows["known_labels"]) == {len(own)}
@@ -37,7 +52,11 @@ def test_all_labels_are_those_outside_the_closure_and_no_root(model, tables):
 
 @pytest.mark.parametrize("method", ["auto", "hime", "spectral", "ease"])
 def test_parent_is_never_less_likely_than_its_child(fit, tables, method):
-    chances = fit("labels", method).predict(top="all").pivot(index="node", columns="label", values="probability")
+    chances = (
+        fit("labels", method)
+        .predict(top="all")
+        .pivot(index="node", columns="label", values="probability")
+    )
     for child, parent in tables["taxonomy"].query("parent != 'all'").values:
         assert not (chances[parent] < chances[child]).any()
 
@@ -61,9 +80,14 @@ def test_best_nodes_of_a_label_agree_with_the_best_labels_of_the_nodes(model):
 
 @pytest.mark.parametrize("method", ["auto", "khime", "vote", "spectral"])
 def test_new_node_takes_after_its_neighbours_without_a_refit(fit, method):
-    edges = [(new, f"n{group + 4 * at}") for new, group in [("x", 1), ("y", 2)] for at in range(1, 7)]
+    edges = [
+        (new, f"n{group + 4 * at}") for new, group in [("x", 1), ("y", 2)] for at in range(1, 7)
+    ]
     found = fit("labels", method).predict(new_edges=edges, top=1, by="probability")
-    assert found[["node", "label", "degree", "known_labels"]].values.tolist() == [["x", "g1", 6, 0], ["y", "g2", 6, 0]]
+    assert found[["node", "label", "degree", "known_labels"]].values.tolist() == [
+        ["x", "g1", 6, 0],
+        ["y", "g2", 6, 0],
+    ]
 
 
 def test_questions_that_have_no_answer_say_why(model, fit):
@@ -78,29 +102,52 @@ def test_questions_that_have_no_answer_say_why(model, fit):
 def test_auto_prints_what_it_compared_and_is_calibrated(fit, caplog):
     with caplog.at_level(logging.INFO, "hyperbranch"):
         model = fit("labels")
-    assert model.scores["method"].tolist() == ["auto", "khime", "frequency", "vote", "spectral", "ease"]
+    assert model.scores["method"].tolist() == [
+        "auto",
+        "khime",
+        "frequency",
+        "vote",
+        "spectral",
+        "ease",
+    ]
     assert "methods = [" in caplog.text
     assert calibration_error(model._fitted.reliability) < 0.05
 
 
 def test_tiny_data_gets_a_default_and_says_so(caplog):
-    model = hb.LabelPredictor().fit([("a", "b"), ("b", "c")], [("x", "r"), ("y", "r")], [("a", "x")])
+    model = hb.LabelPredictor().fit(
+        [("a", "b"), ("b", "c")], [("x", "r"), ("y", "r")], [("a", "x")]
+    )
     assert "Too little data" in caplog.text
     assert model.predict(["b"])["label"].tolist() == ["x", "y"]
 
 
 @pytest.mark.parametrize("method", ["vote", "spectral"])
 def test_evaluation_agrees_with_cafaeval_and_with_ranks_by_hand(tables, tmp_path, method):
-    graph, taxonomy, annotations = hb.read_graph(tables["edges"]), tables["taxonomy"], tables["annotations"]
+    graph, taxonomy, annotations = (
+        hb.read_graph(tables["edges"]),
+        tables["taxonomy"],
+        tables["annotations"],
+    )
     bare, further = annotations[:60], annotations[60:120:2]
     test = pd.concat([bare, further])
-    ours = hb.evaluate("labels", graph, methods=method, taxonomy=taxonomy, annotations=annotations, test=test, seeds=1)
+    ours = hb.evaluate(
+        "labels",
+        graph,
+        methods=method,
+        taxonomy=taxonomy,
+        annotations=annotations,
+        test=test,
+        seeds=1,
+    )
     assert {"frequency", "ease"} < set(ours["method"])
     model = hb.LabelPredictor(method).fit(graph, taxonomy, annotations.drop(test.index))
     ranks = model.predict(further, top="all").merge(further)["rank"]
     assert ours["mrr"][0] == pytest.approx((1 / ranks).mean(), abs=0.01)
 
-    stanzas = [f"[Term]\nid: {child}\nnamespace: n\nis_a: {parent}\n" for child, parent in taxonomy.values]
+    stanzas = [
+        f"[Term]\nid: {child}\nnamespace: n\nis_a: {parent}\n" for child, parent in taxonomy.values
+    ]
     (tmp_path / "x.obo").write_text("\n".join([*stanzas, "[Term]\nid: all\nnamespace: n\n"]))
     (tmp_path / "in").mkdir()
     write_cafa(model.predict(bare, top="all"), tmp_path / "in" / "ours.tsv")
@@ -118,7 +165,11 @@ def test_publishers_yeast_files_give_names_and_take_symbols(shared, cli, write, 
         "--namespace", "biological_process", "--evidence", "experimental",
         "--annotations", yeast / "gene_association.sgd.20150104.gz", "-o", model,
     )  # fmt: skip
-    best = cli("predict", model, "--nodes", write("genes.txt", "CDC28\n")).out.splitlines()[1].split("\t")
+    best = (
+        cli("predict", model, "--nodes", write("genes.txt", "CDC28\n"))
+        .out.splitlines()[1]
+        .split("\t")
+    )
     assert (best[0], best[-1]) == ("4932.YBR160W", "CDC28")
     assert best[1].startswith("GO:")
     assert not best[2].startswith("GO:")

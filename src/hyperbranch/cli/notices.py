@@ -4,7 +4,16 @@ import logging
 import sys
 
 _logger = logging.getLogger("hyperbranch")
-_SUMMARISED = ("edges", "nodes", "features", "aliases", "classes", "terms", "taxonomy", "annotations")
+_SUMMARISED = (
+    "edges",
+    "nodes",
+    "features",
+    "aliases",
+    "classes",
+    "terms",
+    "taxonomy",
+    "annotations",
+)
 
 
 class _Notices(logging.Handler):

@@ -63,7 +63,12 @@ class Account(Stored):
             for reason, count in self.dropped.items()
         ]
         head = {"role": self.role, "source": self.source, "layout": self.layout}
-        return head | {"read": self.read, "kept": self.kept, "dropped": dropped, "notes": self.notes}
+        return head | {
+            "read": self.read,
+            "kept": self.kept,
+            "dropped": dropped,
+            "notes": self.notes,
+        }
 
 
 def counted(count: int, noun: str) -> str:

@@ -62,7 +62,9 @@ def from_pyg(data: Any, weights: str) -> Graph:
     if len(sources) and not 0 <= data.edge_index.min() <= data.edge_index.max() < len(names):
         raise InputError(f"edge_index names a node outside 0 to {len(names) - 1}")
     values, x = (_from_tensor(getattr(data, name, None)) for name in ("edge_weight", "x"))
-    return _finish(_entry_rows("the Data object", names, sources, targets, values), weights, x, names)
+    return _finish(
+        _entry_rows("the Data object", names, sources, targets, values), weights, x, names
+    )
 
 
 def to_networkx(graph: Graph, edges: pd.DataFrame | None, nodes: pd.DataFrame | None) -> Any:
@@ -109,7 +111,9 @@ def _rows(name: str, edges: list[Any], nodes: Any) -> EdgeRows:
 
     account = Account("edges", name, "edges in memory", len(edges))
     weighted = any(len(edge) > 2 for edge in edges)
-    return EdgeRows(name, sources, targets, account, _edge, weights if weighted else None, _plain(nodes))
+    return EdgeRows(
+        name, sources, targets, account, _edge, weights if weighted else None, _plain(nodes)
+    )
 
 
 def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any) -> EdgeRows:

@@ -30,7 +30,9 @@ def build_taxonomy(
     order, depth = _descend(above, below)
     if len(order) < len(ids):
         cycle = " → ".join(map(str, ids[_find_cycle(above, set(order))]))
-        raise InputError(f"{source} has a cycle of parents, {shorten(cycle)}. Remove one of its edges")
+        raise InputError(
+            f"{source} has a cycle of parents, {shorten(cycle)}. Remove one of its edges"
+        )
     if max(depth) > DEEPEST:
         raise InputError(f"{source} is {max(depth):,} terms deep, past the limit of {DEEPEST:,}")
     shown = objects([names.get(term) or str(term) for term in ids])

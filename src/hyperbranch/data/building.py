@@ -34,7 +34,9 @@ class EdgeRows:
         return f"{self.place(row)}: {self.sources[row]} {self.targets[row]}"
 
 
-def build_graph(rows: EdgeRows, weighting: Any = "ignore", min_weight: float | None = None) -> Graph:
+def build_graph(
+    rows: EdgeRows, weighting: Any = "ignore", min_weight: float | None = None
+) -> Graph:
     if weighting not in get_args(Weighting):
         raise InputError(f"weights is ignore, length or strength, and not {weighting!r}")
     count, account = len(rows.sources), rows.account
@@ -130,5 +132,7 @@ def _merge(grouped: Array, starts: Array, weighting: str, account: Account) -> A
     least, most = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
     if differing := np.count_nonzero(least != most):
         choice = "shortest" if weighting == "length" else "strongest"
-        account.notes.append(f"of the differing weights of {counted(differing, 'edge')}, the {choice} counts")
+        account.notes.append(
+            f"of the differing weights of {counted(differing, 'edge')}, the {choice} counts"
+        )
     return least if weighting == "length" else most

@@ -51,7 +51,9 @@ def admit_nodes(
     return graph, nodes
 
 
-def no_overlap(source: str, names: Array, graph: Graph, mend: str = "Give a table of both names with --aliases") -> InputError:
+def no_overlap(
+    source: str, names: Array, graph: Graph, mend: str = "Give a table of both names with --aliases"
+) -> InputError:
     hints = "".join(f". Also, {notice}" for notice in date_notice(names))
     return InputError(
         f"none of the ids in {source}, such as {names[0]!r}, is in the network, whose ids are like "

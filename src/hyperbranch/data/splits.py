@@ -86,11 +86,19 @@ def split_classes(
 def hide_annotations(
     problem: LabelProblem, nodes: int, further: int, rng: np.random.Generator
 ) -> csr_array:
-    """All annotations of some nodes, and up to `further` of other nodes, which each keep one."""
+    """All annotations of some nodes, and up to `further` of other nodes, which each keep one.
+
+    The first stand in for the nodes that have no annotations, so they are drawn to have like
+    degrees. Well-studied nodes have more edges, and would flatter a method.
+    """
     counts = np.diff(problem.direct.indptr)
     rows, labels = problem.direct.nonzero()
     annotated = np.flatnonzero(counts)
-    hidden = np.isin(rows, rng.permutation(annotated)[: min(nodes, len(annotated) - 1)])
+    bands = np.log2(1 + problem.graph.degrees).astype(int)
+    sizes = np.bincount(bands[annotated], minlength=bands.max() + 1)
+    wanted = np.bincount(bands, counts == 0) + 50 * sizes / len(annotated)
+    turns = rng.exponential((sizes / np.maximum(wanted, 1e-9))[bands[annotated]])
+    hidden = np.isin(rows, annotated[np.argsort(turns)[: min(nodes, len(annotated) - 1)]])
     spare = ~hidden
     spare[problem.direct.indptr[annotated] + rng.integers(counts[annotated])] = False
     hidden[rng.permutation(np.flatnonzero(spare))[:further]] = True

@@ -50,7 +50,9 @@ def read_classes(source: Any, graph: Graph) -> tuple[Graph, Classes]:
     differing = (table["class"] != table["class"][first]) | (splits != splits[first])
     if len(clashes := np.flatnonzero(kept & differing)):
         earlier = table.show(first[clashes[0]])
-        raise table.error(clashes[0], f"this node has another class or split on {earlier}. Keep one")
+        raise table.error(
+            clashes[0], f"this node has another class or split on {earlier}. Keep one"
+        )
     kept = account.sift(kept, first != np.arange(len(table)), "a duplicate", table.show)
     names, codes = number_ids(table["class"][kept])
     for name in {"NA", "N/A", "NaN", "nan", "?", "NULL"}.intersection(names):
@@ -134,7 +136,9 @@ def known_nodes(table: Table, role: str, graph: Graph) -> Array:
         if nodes[row] != UNKNOWN:
             cause = "is ambiguous: it fits several nodes. Give the node's id"
         others = np.count_nonzero(nodes < 0) - 1
-        hints = [f"{others:,} more rows do not match"] * bool(others) + date_notice(names[nodes < 0])
+        hints = [f"{others:,} more rows do not match"] * bool(others) + date_notice(
+            names[nodes < 0]
+        )
         raise table.error(row, ". ".join([f"{names[row]!r} {cause}", *hints]))
     return nodes
 

@@ -61,7 +61,9 @@ def read_graph(
     def named(graph: Graph, account: Account) -> Graph:
         if other_names is None:
             return graph
-        return with_aliases(graph, other_names["node"], other_names["alias"], account, other_names.show)
+        return with_aliases(
+            graph, other_names["node"], other_names["alias"], account, other_names.show
+        )
 
     if nodes is not None or features is not None:
         graph = named(graph, Account("aliases", other_names.name if other_names else "", ""))
@@ -156,7 +158,11 @@ def _read_taxonomy_table(source: Any) -> Taxonomy:
     kept = table.account.sift(np.ones(len(table), bool), repeated, "a duplicate", table.show)
     names: dict[object, str] = {}
     if "name" in table.columns:
-        names = {c: str(name) for c, name in sorted(zip(children, table["name"], strict=True), key=str) if name}
+        names = {
+            c: str(name)
+            for c, name in sorted(zip(children, table["name"], strict=True), key=str)
+            if name
+        }
     kept &= parents != ""
     taxonomy = build_taxonomy(table.name, children, names, children[kept], parents[kept])
     return replace(taxonomy, accounts=(table.account,))

@@ -31,7 +31,14 @@ _NETWORKS: dict[str, dict[str, Any]] = {
     "gcn": {"aggregation": "degree", "skip": "none", **_TWO_HOPS, **_FLAT},
     "sgc": {"aggregation": "degree", "skip": "none", "layers": 1, "hops": 2, **_FLAT},
     "sage": {"aggregation": "mean", "skip": "linear", **_TWO_HOPS, **_FLAT},
-    "gat": {"aggregation": "attention", "heads": 4, "activation": "elu", "skip": "none", **_TWO_HOPS, **_FLAT},
+    "gat": {
+        "aggregation": "attention",
+        "heads": 4,
+        "activation": "elu",
+        "skip": "none",
+        **_TWO_HOPS,
+        **_FLAT,
+    },
     "curvgn": {"aggregation": "curv", "skip": "none", **_TWO_HOPS, **_FLAT},
     "hgcn": {"aggregation": "attention"},
     "lgcn": {"aggregation": "degree", "space": "lorentz", "centroid": True},
@@ -45,10 +52,23 @@ _BY_EDGES_TOO = {"homophily": 1.0, "homophily_threshold": -2.0}
 CLASSES = {
     "khgcn": Method("gnn.model:GnnClasses"),
     **{
-        name: Method("gnn.model:GnnClasses", preset | (_BY_EDGES_TOO if preset.get("layers") == 0 else _BY_CLASSES_ALONE))
+        name: Method(
+            "gnn.model:GnnClasses",
+            preset | (_BY_EDGES_TOO if preset.get("layers") == 0 else _BY_CLASSES_ALONE),
+        )
         for name, preset in _NETWORKS.items()
     },
-    "mlp": Method("gnn.model:Perceptron", {"layers": 2, "hops": 0, "aggregation": "mean", "skip": "none", **_BY_CLASSES_ALONE, **_FLAT}),
+    "mlp": Method(
+        "gnn.model:Perceptron",
+        {
+            "layers": 2,
+            "hops": 0,
+            "aggregation": "mean",
+            "skip": "none",
+            **_BY_CLASSES_ALONE,
+            **_FLAT,
+        },
+    ),
     "boosted": Method("classes.boosted:BoostedClasses"),
     "logistic": Method("classes.logistic:PropagatedLogistic"),
     "label-propagation": Method("classes.propagation:ClassPropagation"),

@@ -59,11 +59,18 @@ def _data(contents: Contents, plots: Plots) -> dict[str, Any]:
         "points": pd.DataFrame() if contents.space is None else contents.space.points,
     }
     views = {
-        name: {"x": style.plain(view.places[:, 0], 3), "y": style.plain(view.places[:, 1], 3), "curved": view.curved, "caption": view.caption}
+        name: {
+            "x": style.plain(view.places[:, 0], 3),
+            "y": style.plain(view.places[:, 1], 3),
+            "curved": view.curved,
+            "caption": view.caption,
+        }
         for name, view in plots.views.items()
     }
     return {
-        "tables": {name: {key: _column(table[key]) for key in table} for name, table in tables.items()},
+        "tables": {
+            name: {key: _column(table[key]) for key in table} for name, table in tables.items()
+        },
         "figures": {name: figure.to_plotly_json() for name, figure in plots.figures.items()},
         "views": views,
         "sources": contents.weight_sources,

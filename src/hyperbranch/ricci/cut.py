@@ -16,7 +16,9 @@ def best_cut(graph: Graph, lengths: Array) -> tuple[Array, float]:
     strengths = np.ones(graph.n_edges) if strengths is None else strengths
     matrix = graph.matrix(strengths / (2 * strengths.sum()))
     order = np.argsort(lengths, kind="stable")
-    scores = _modularities(matrix.indptr, matrix.indices, matrix.data, matrix.sum(axis=1), graph.edges[order])
+    scores = _modularities(
+        matrix.indptr, matrix.indices, matrix.data, matrix.sum(axis=1), graph.edges[order]
+    )
     rising = lengths[order]
     scores[:-1][np.diff(rising) <= _TIE * rising[1:]] = -np.inf  # equal lengths go together
     last = np.flatnonzero(scores >= scores.max() - _TIE)[-1]
@@ -26,7 +28,9 @@ def best_cut(graph: Graph, lengths: Array) -> tuple[Array, float]:
 
 
 @kernel()
-def _modularities(indptr: Array, indices: Array, shares: Array, volumes: Array, edges: Array) -> Array:
+def _modularities(
+    indptr: Array, indices: Array, shares: Array, volumes: Array, edges: Array
+) -> Array:
     """The modularity of the components as each edge joins. The smaller part moves to the larger."""
     part, last = np.arange(len(volumes)), np.arange(len(volumes))
     following, slots = np.full(len(volumes), -1), np.diff(indptr)

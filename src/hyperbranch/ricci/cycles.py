@@ -26,7 +26,9 @@ def balanced_forman(ranked: Ranked, jobs: int | None, cluster: Cluster) -> Array
     steps = np.where(low > 1, ranked.two_hops(), 1)
     triangles, corners, most = over_blocks(_count_block, (ranked, True), steps, jobs, cluster).T
     squares = corners / (np.maximum(most, 1) * high)
-    return np.where(low > 1, 2 / low + (2 + 2 * triangles) / high - 2 + triangles / low + squares, 0)
+    return np.where(
+        low > 1, 2 / low + (2 + 2 * triangles) / high - 2 + triangles / low + squares, 0
+    )
 
 
 def _triangles(ranked: Ranked, jobs: int | None, cluster: Cluster) -> Array:

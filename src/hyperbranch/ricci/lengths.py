@@ -38,7 +38,9 @@ def length_curvature(
 
 def _curve_block(job: tuple[Metric, Array, Array, Array, float, bool], block: range) -> Array:
     metric, high, slot, *others = job
-    return curve_edges(metric, high[block.start : block.stop], slot[block.start : block.stop], *others)
+    return curve_edges(
+        metric, high[block.start : block.stop], slot[block.start : block.stop], *others
+    )
 
 
 def _tabulated(metric: Metric, ranked: Ranked, jobs: int | None) -> Metric:

@@ -130,7 +130,9 @@ def curve_edges(
 
 
 @kernel()
-def _take_masses(metric: Metric, u: int, v: int, balance: Array) -> tuple[Array, Array, Array, Array]:
+def _take_masses(
+    metric: Metric, u: int, v: int, balance: Array
+) -> tuple[Array, Array, Array, Array]:
     """The nodes where u has more, and where v has, each with its mass. Zeroes `balance`.
 
     Mass is moved from v's side to u's, since the exact solver likes few sinks.
@@ -209,7 +211,10 @@ def _cheapest(costs: Array, supply: Array, room: Array) -> float:
                 prices[column] += settled[column] * (distances[end] - distances[column])
             amount, column = min(supply[source], room[end]), end
             while by_column[column] >= 0:
-                amount, column = min(amount, flows[by_column[column], by_row[column]]), by_column[column]
+                amount, column = (
+                    min(amount, flows[by_column[column], by_row[column]]),
+                    by_column[column],
+                )
             supply[source] -= amount
             room[end] -= amount
             while end >= 0:
@@ -230,7 +235,9 @@ def _nearest(distances: Array, settled: Array, room: Array) -> int:
     best, least = -1, np.inf
     for column in range(len(distances)):
         distance = distances[column]
-        if not settled[column] and (distance < least or (distance == least and room[column] > _DUST)):
+        if not settled[column] and (
+            distance < least or (distance == least and room[column] > _DUST)
+        ):
             best, least = column, distance
     return best
 

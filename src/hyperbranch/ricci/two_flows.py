@@ -86,7 +86,10 @@ def workspace(ranked: Ranked, hubs: Hubs, degree: int, size: int) -> tuple[Aroun
     nodes = len(ranked.starts)
     words = degree // 64 + 1 + hubs.reach.shape[2]
     around = Around(
-        np.zeros(nodes, np.uint32), np.empty(nodes, MET), np.empty(size, PIECE), np.ones(2, np.int64)
+        np.zeros(nodes, np.uint32),
+        np.empty(nodes, MET),
+        np.empty(size, PIECE),
+        np.ones(2, np.int64),
     )
     around.met[0] = 0
     flow = Flow(

@@ -68,7 +68,9 @@ class BlendingEstimator(Estimator[P]):
             plan_auto(self.task, self._candidates, self.settings)
 
     def _hold_out(self, problem: P, run: Run) -> tuple[P, Any]:
-        holdout = self._split(problem, plan_named(self.task, self.method, self.settings).members.items(), run)
+        holdout = self._split(
+            problem, plan_named(self.task, self.method, self.settings).members.items(), run
+        )
         if not holdout.size:
             raise InputError("tuning needs validation data, and this fit can hold none out")
         return holdout.training, holdout
@@ -118,7 +120,9 @@ class BlendingEstimator(Estimator[P]):
         members = self._train({name: able[name] for name in names}, sample, run.part("sample"))
         answers = _answers(members, sample)
         scores = [f"{name} {sample.metrics(answers[name])[sample.metric]:.3f}" for name in names]
-        log.info("On a sample, %r, %s is: %s.", sample.training.graph, sample.metric, ", ".join(scores))
+        log.info(
+            "On a sample, %r, %s is: %s.", sample.training.graph, sample.metric, ", ".join(scores)
+        )
         return plan.narrowed(_choose(answers, sample))
 
     def _train(

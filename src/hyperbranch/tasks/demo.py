@@ -45,7 +45,9 @@ def write_inputs(folder: Path) -> None:
     if not (folder / "NOTICE").exists():
         theirs += [name for name in _OUTPUTS if (folder / name).exists()]
     if theirs:
-        raise InputError(f"the demo would replace {folder / theirs[0]}. Name another folder with -o")
+        raise InputError(
+            f"the demo would replace {folder / theirs[0]}. Name another folder with -o"
+        )
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in inputs.items():
         with replacing(folder / name) as draft:

@@ -50,7 +50,9 @@ def embedding_table(estimator: Any, coordinates: str = "ball") -> pd.DataFrame:
         known = ", ".join(get_args(Coordinates))
         raise InputError(f"there are no coordinates {coordinates!r}. Choose one of {known}")
     if (found := estimator._embedded()) is None:
-        raise InputError(f"{estimator.method} learns no embedding. Fit with auto, which always keeps one")
+        raise InputError(
+            f"{estimator.method} learns no embedding. Fit with auto, which always keeps one"
+        )
     _, embedding = found
     names, tangent = _stack(embedding, estimator._fitted.problem)
     points = _convert(tangent, embedding.c, coordinates)

@@ -59,7 +59,10 @@ class Summary:
                     f"{self.components:,}; the largest has {self.largest_component:,} nodes, and "
                     f"{self.isolated_nodes:,} nodes have no edge",
                 ),
-                ("Degrees", "{min:,} to {max:,}, median {median:g}, mean {mean:.1f}".format(**self.degrees)),
+                (
+                    "Degrees",
+                    "{min:,} to {max:,}, median {median:g}, mean {mean:.1f}".format(**self.degrees),
+                ),
             ]
         if self.features is not None:
             facts.append(("Features", f"{self.features:,} a node"))
@@ -67,15 +70,24 @@ class Summary:
             facts.append(("Classes", f"{self.classes:,}, on {self.classified_nodes:,} nodes"))
         if self.labels is not None:
             sizes = f"{self.labels:,} labels, {self.taxonomy_edges:,} edges"
-            facts.append(("Taxonomy", f"{sizes}, {counted(self.roots or 0, 'root')}, depth {self.depth}"))
+            facts.append(
+                ("Taxonomy", f"{sizes}, {counted(self.roots or 0, 'root')}, depth {self.depth}")
+            )
         if self.annotations is not None:
-            facts.append(("Annotations", f"{self.annotations:,}, on {self.annotated_share:.0%} of the nodes"))
+            facts.append(
+                ("Annotations", f"{self.annotations:,}, on {self.annotated_share:.0%} of the nodes")
+            )
         if (shape := self.shape) is not None:
             which = "the" if shape.curved_edges == self.edges else f"{shape.curved_edges:,} sampled"
-            shares = f"{shape.negative_share:.0%} of {which} edges negative, {shape.flat_share:.0%} flat"
+            shares = (
+                f"{shape.negative_share:.0%} of {which} edges negative, {shape.flat_share:.0%} flat"
+            )
             facts += [
                 ("Curvature", f"{shares}, {shape.positive_share:.0%} positive"),
-                ("Gromov's δ", f"at least {shape.delta_lower_bound:g} (a lower bound, from a sample)"),
+                (
+                    "Gromov's δ",
+                    f"at least {shape.delta_lower_bound:g} (a lower bound, from a sample)",
+                ),
                 ("Shape", shape.verdict),
             ]
         return facts
@@ -119,7 +131,9 @@ def summarise(problem: Any) -> Summary:
     return _summary(problem.graph, *parts)
 
 
-def _summary(graph: Graph | None, classes: Any, taxonomy: Taxonomy | None, direct: csr_array | None) -> Summary:
+def _summary(
+    graph: Graph | None, classes: Any, taxonomy: Taxonomy | None, direct: csr_array | None
+) -> Summary:
     facts: dict[str, Any] = {"inputs": ()}
     if graph is not None:
         count, parts = connected_components(graph.adjacency, directed=False)

@@ -40,7 +40,9 @@ def measure_shape(graph: Graph, components: int, seed: int, jobs: int | None) ->
         verdict = "The network looks tree-like: no wide loop was found, and it branches out."
     else:
         verdict = "The network looks tree-like from afar, but up close it is flat or clustered."
-    return Shape(delta, negative, float(np.mean(abs(values) <= FLAT)), positive, len(values), verdict)
+    return Shape(
+        delta, negative, float(np.mean(abs(values) <= FLAT)), positive, len(values), verdict
+    )
 
 
 def sampled_curvature(graph: Graph, rng: np.random.Generator, jobs: int | None) -> Array:

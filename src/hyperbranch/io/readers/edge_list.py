@@ -34,7 +34,9 @@ def read_edge_list(source: Any, columns: Any) -> EdgeRows:
         parts = {role: column[rows] for role, column in table.columns.items()}
         table = replace(table, columns=parts, numbers=table.numbers[rows])
     weights = None if cells is None else lambda: table.floats(cells[rows], "weight")
-    return EdgeRows(table.name, table["source"], table["target"], table.account, table.place, weights)
+    return EdgeRows(
+        table.name, table["source"], table["target"], table.account, table.place, weights
+    )
 
 
 def _chosen(columns: Any) -> tuple[str, ...]:

@@ -21,7 +21,9 @@ def read_graphml(text: Text) -> EdgeRows:
             found.parser.Parse(line + "\n", False)
         found.parser.Parse("", True)
     except expat.ExpatError as error:
-        raise text.error(error.lineno, f"this is not whole XML: {expat.ErrorString(error.code)}") from None
+        raise text.error(
+            error.lineno, f"this is not whole XML: {expat.ErrorString(error.code)}"
+        ) from None
     account = Account("edges", text.name, "GraphML", len(found.lines))
     account.notes += [DIRECTED] * found.directed
 

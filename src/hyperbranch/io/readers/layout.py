@@ -45,6 +45,12 @@ def find_layout(text: Text, schema: Schema) -> Layout:
     layout = _under_known_header(text, schema, lines, rows) or _by_first_row(schema, rows)
     sample = [_cells(line, layout.separator) for n, line in rows if n >= layout.start]
     if layout.header is not None:
+        while (
+            schema.wide
+            and not layout.header[-1]
+            and not any(any(row[len(layout.header) - 1 :]) for row in sample)
+        ):
+            layout.header.pop()  # a spreadsheet's empty columns are no features
         width = max(map(len, sample), default=0)
         if sample and all(len(row) == len(layout.header) + 1 and row[-1] for row in sample):
             layout.header = ["", *layout.header]  # R leaves its row names without a heading
@@ -62,7 +68,9 @@ def name_columns(layout: Layout, schema: Schema, source: str, width: int) -> Non
         if role not in found and name.isdecimal() and 0 < int(name) <= max(width, len(header)):
             found[role] = int(name) - 1
         elif role not in found:
-            raise InputError(f"{source} has no column {name!r}. It has {shorten(', '.join(header))}")
+            raise InputError(
+                f"{source} has no column {name!r}. It has {shorten(', '.join(header))}"
+            )
     free = [column for column in range(len(header)) if column not in found.values()]
     missing = [role for role in schema.required if role not in found]
     if free[:1] == [0] and _INDEX.fullmatch(header[0]):
@@ -114,7 +122,9 @@ def _is_header(header: list[str], sample: list[list[str]], schema: Schema, comme
     if len(schema.required) == 1 and max(widths) < len(_trimmed(header)):
         return False
     names = [header[found[role]] for role in schema.required]
-    cells = (row[found[role]] for row in sample for role in schema.required if found[role] < len(row))
+    cells = (
+        row[found[role]] for row in sample for role in schema.required if found[role] < len(row)
+    )
     numbered = all(map(NUMBERED.fullmatch, names)) and not (commented or schema.chosen)
     return not (numbered and any(cell in names for cell in cells) and header not in sample)
 
@@ -161,6 +171,8 @@ def _looks_like_header(first: list[str], rest: list[list[str]], schema: Schema) 
         return True
     if first == [f"V{number + 1}" for number in range(len(first))] and seen.isdisjoint(first):
         return True
+    if len(first) == 1 and len(rest) < _LONGEST_TITLE:
+        return False  # a short list may well mix names and numbers
     odd = _odd_columns(first, rest, NUMBER.pattern)
     return len(odd) == len(first) or any(column >= len(schema.required) for column in odd)
 

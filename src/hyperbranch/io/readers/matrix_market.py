@@ -43,7 +43,9 @@ def read_matrix_market(text: Text) -> EdgeRows:
     account = Account("edges", text.name, f"Matrix Market, {banner[3]} {banner[4]}", declared)
     account.notes += [DIRECTED] * (banner[4] == "general")
     weights, lines_of = np.array(values), np.array(numbers)
-    kept = account.sift(np.ones(declared, bool), weights == 0, "a zero", lambda r: f"line {numbers[r]}")
+    kept = account.sift(
+        np.ones(declared, bool), weights == 0, "a zero", lambda r: f"line {numbers[r]}"
+    )
     ids, places = objects(list(map(str, range(1, size + 1)))), lines_of[kept]
     sources, targets = ids[np.array(ends, np.int64).reshape(-1, 2)[kept].T]
     read = None if banner[3] == "pattern" else lambda: weights[kept]

@@ -22,4 +22,6 @@ def read_sif(text: Text) -> EdgeRows:
     layout = f"SIF with {'tabs' if separator else 'spaces'}, one row a target"
     account = Account("edges", text.name, layout, len(sources))
     ends = objects(sources), objects(targets)
-    return EdgeRows(text.name, *ends, account, lambda row: f"line {numbers[row]}", None, objects(lone))
+    return EdgeRows(
+        text.name, *ends, account, lambda row: f"line {numbers[row]}", None, objects(lone)
+    )

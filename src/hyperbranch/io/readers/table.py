@@ -63,7 +63,9 @@ class Table:
         except (ValueError, TypeError):
             texts = [str(cell) for cell in cells.ravel()]
         commas = [at for at, text in enumerate(texts) if "," in text]
-        doubtful = self.layout.separator != ";" and all(_THOUSANDS.fullmatch(texts[at]) for at in commas)
+        doubtful = self.layout.separator != ";" and all(
+            _THOUSANDS.fullmatch(texts[at]) for at in commas
+        )
         if commas and (doubtful or any("." in text for text in texts)):
             problem = f"the comma in {texts[commas[0]]!r} may mark decimals or thousands"
             raise self.error(commas[0] * len(self) // len(texts), f"{problem}. Write plain numbers")
@@ -136,7 +138,7 @@ def _rows(
             if not line.startswith("#"):
                 raise text.error(number, str(error)) from None
             cells = ["#"]
-        if not any(cells):
+        if not (any(cells) and line.strip(" ,;")):
             continue
         if cells == header or (cells[0][:1] == "#" and _is_comment(line, cells, layout)):
             account.read += 1

@@ -25,7 +25,11 @@ class BoostedClassSettings(Settings):
     leaves: int = Field(31, ge=2)
     leaf_size: int = Field(2, ge=1)
 
-    search: ClassVar = {"learning_rate": (0.03, 0.1, 0.2), "leaves": (7, 15, 31, 63), "leaf_size": (1, 2, 5, 20)}
+    search: ClassVar = {
+        "learning_rate": (0.03, 0.1, 0.2),
+        "leaves": (7, 15, 31, 63),
+        "leaf_size": (1, 2, 5, 20),
+    }
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,9 @@ class PropagatedLogistic(Settling):
     @classmethod
     def memory(cls, problem: ClassProblem, settings: LogisticSettings) -> int:
         features, nodes = problem.graph.features, problem.graph.n_nodes
-        return 24 * nodes * min(settings.components, nodes if features is None else features.shape[1])
+        return (
+            24 * nodes * min(settings.components, nodes if features is None else features.shape[1])
+        )
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: LogisticSettings, run: Run) -> Self:

@@ -15,7 +15,13 @@ def for_classes(problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSe
     graph = problem.graph
     recipe: dict[str, Any] = {"layers": 2, "skip": "linear", "dim": 32, "homophily": 0.0}
     if graph.features is None or is_sparse(graph.features):
-        recipe = {"hops": 2, "scaling": "length", "dropout": 0.7, "weight_decay": 5e-3, "homophily": 1}
+        recipe = {
+            "hops": 2,
+            "scaling": "length",
+            "dropout": 0.7,
+            "weight_decay": 5e-3,
+            "homophily": 1,
+        }
     return settings.over(recipe | _pace(graph, len(problem.train), settings))
 
 
@@ -24,6 +30,8 @@ def for_links(problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSetting
     recipe: dict[str, Any] = {"hops": 2, "skip": "add"}
     if graph.features is None:
         recipe |= {"weight_decay": 1e-3, "edge_dropout": 0.3}
+    elif is_sparse(graph.features) and graph.n_edges > 20 * graph.features.shape[1]:
+        recipe = {"scaling": "length", "dropout": 0.2}  # edges enough to pin down each weight
     elif is_sparse(graph.features):
         recipe |= {"scaling": "length", "dropout": 0.7, "edge_dropout": 0.3}
     return settings.over(recipe | _pace(graph, graph.n_edges, settings))

@@ -90,7 +90,9 @@ class Encoder(nn.Module):
             for block in self.sampler.blocks():
                 neighbours = block.neighbours
                 proper = neighbours.rows != neighbours.columns
-                for kind, weights in convolution.weights(self._sources(block, h), neighbours).items():
+                for kind, weights in convolution.weights(
+                    self._sources(block, h), neighbours
+                ).items():
                     found.setdefault(kind, []).append(weights[proper].cpu().numpy())
         return {kind: np.concatenate(parts) for kind, parts in found.items()}
 

@@ -67,7 +67,12 @@ def pair_gradients(
                 continue
             x, measure = _nearest(points, gaps, anchors[row], choices, y, flat)
             if flat:
-                odds, x_by_x, y_by_y, by_other = math.exp(-max(min(measure, 30), -30)), 0.0, 0.0, 1.0
+                odds, x_by_x, y_by_y, by_other = (
+                    math.exp(-max(min(measure, 30), -30)),
+                    0.0,
+                    0.0,
+                    1.0,
+                )
             else:
                 odds, x_by_x, y_by_y, by_other = _is_a_odds(measure, gaps[x], gaps[y], is_a)
             true = column == 0
@@ -75,7 +80,10 @@ def pair_gradients(
             chance = (odds if true else 1.0) / (1 + odds)
             loss -= math.log(chance)
             slope = chance - 1 if true else 1 - chance
-            x_row, y_row = _row(slots, touched, sums, count, x), _row(slots, touched, sums, count, y)
+            x_row, y_row = (
+                _row(slots, touched, sums, count, x),
+                _row(slots, touched, sums, count, y),
+            )
             _add(sums, x_row, points, x, slope * x_by_x, y, slope * by_other)
             _add(sums, y_row, points, y, slope * y_by_y, x, slope * by_other)
     return loss

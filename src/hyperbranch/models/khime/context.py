@@ -47,7 +47,9 @@ class Context:
     def voters(self) -> csr_array:
         """(nodes, nodes) the say of each neighbour."""
         graph = self.problem.graph
-        weights = graph.matrix(np.exp(self.curvature_weight * self.curvature.clip(-2, 1), dtype="f"))
+        weights = graph.matrix(
+            np.exp(self.curvature_weight * self.curvature.clip(-2, 1), dtype="f")
+        )
         weights.data *= neighbour_strengths(graph).data
         return weights
 
@@ -91,7 +93,9 @@ class Context:
         """One more voter of the mean weight abstains, so a lone vote is no certainty."""
         total = self.voters @ (known_labels(self.problem) > 0)
         total = np.maximum(total * (1 + 1 / np.maximum(self._turnout, 1)), 1e-30)
-        return csr_array(sparse.diags_array(np.where(self._turnout > 0, 1 / total, 0), dtype="f") @ self.voters)
+        return csr_array(
+            sparse.diags_array(np.where(self._turnout > 0, 1 / total, 0), dtype="f") @ self.voters
+        )
 
     @cached_property
     def _ballots(self) -> csr_array:

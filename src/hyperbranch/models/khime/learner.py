@@ -34,7 +34,9 @@ class KhimeLearner(Learner):
         counts = np.array([direct.sum(axis=0), self.context.close(direct).sum(axis=0)]) + 0.5
         shares = counts / (len(nodes) + 1)
         with torch.no_grad():
-            network.bias.copy_(torch.from_numpy(np.log(shares / (1 - shares))) + 3)  # offsets the first distances
+            network.bias.copy_(
+                torch.from_numpy(np.log(shares / (1 - shares))) + 3
+            )  # offsets the first distances
 
     def batches(self, rng: np.random.Generator) -> list[Array]:
         nodes = rng.permutation(self.nodes)[:_MOST_NODES]
@@ -85,6 +87,8 @@ def _hide(direct: csr_array, rng: np.random.Generator) -> csr_array:
     shown &= np.repeat(rng.random(len(counts)) >= _HIDDEN_NODES, counts)
     whole = np.add.reduceat(shown, direct.indptr[:-1]) == counts
     shown[(direct.indptr[:-1] + rng.integers(counts))[whole]] = False
-    kept = csr_array((shown.astype(np.float32), direct.indices, direct.indptr), direct.shape, copy=True)
+    kept = csr_array(
+        (shown.astype(np.float32), direct.indices, direct.indptr), direct.shape, copy=True
+    )
     kept.eliminate_zeros()
     return kept

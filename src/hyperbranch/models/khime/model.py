@@ -40,7 +40,11 @@ class Khime(TwoHeaded):
     def memory(cls, problem: LabelProblem, settings: KhimeSettings) -> int:
         nodes, labels = problem.graph.n_nodes, len(used_labels(problem))
         cells = (settings.batch_size or 256) * labels * (40 + 3 * settings.branches)
-        return 24 * nodes * min(settings.coordinates, nodes) + 4 * cells + 48 * labels * settings.hidden
+        return (
+            24 * nodes * min(settings.coordinates, nodes)
+            + 4 * cells
+            + 48 * labels * settings.hidden
+        )
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
@@ -52,7 +56,9 @@ class Khime(TwoHeaded):
         with seeded(run):
             learner = KhimeLearner(KhimeNetwork(context, settings, run.device), run.rng(1))
         history = train(learner, settings, run)
-        return cls(labels, settings.as_dict(), weights_of(learner.network), traits, curvature, history)
+        return cls(
+            labels, settings.as_dict(), weights_of(learner.network), traits, curvature, history
+        )
 
     @staticmethod
     def evidence(values: Array) -> Array:
@@ -96,7 +102,9 @@ class Khime(TwoHeaded):
         if self._built.get("problem") is not problem:
             settings = KhimeSettings(**self.settings)
             curvature = self._curvature(problem.graph, settings)
-            context = Context(problem, self.labels, self.traits, curvature, settings.curvature_weight)
+            context = Context(
+                problem, self.labels, self.traits, curvature, settings.curvature_weight
+            )
             with seeded(Run()):
                 network = KhimeNetwork(context, settings, "cpu")
             load_weights(network, self.weights)

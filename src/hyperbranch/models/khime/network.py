@@ -41,6 +41,21 @@ class _Least(torch.autograd.Function):
         return torch.eq(values, least[:, None], out=torch.empty_like(values)).mul_(d_least[:, None])
 
 
+class _Reader(nn.Module):
+    """A linear map of what is known of a node: its bag of labels, and its dense traits."""
+
+    def __init__(self, context: Context, width: int, device: str) -> None:
+        super().__init__()
+        self.context, self.device = context, device
+        self.bag = Linear(2 * len(context.labels), width)
+        self.dense = nn.Linear(sum(each.shape[1] for each in context.traits) + COUNTS, width)
+        nn.init.normal_(self.bag.weight, std=0.3)
+
+    def forward(self, nodes: Array, direct: csr_array, closed: csr_array) -> Tensor:
+        bag, dense = self.context.bag(direct, closed), self.context.dense(nodes, direct)
+        return self.bag(as_input(bag, self.device)) + self.dense(as_input(dense, self.device))
+
+
 class KhimeNetwork(nn.Module):
     """score = bias − scale·(distance to the nearest branch) + gates·cues, once for each head.
 
@@ -53,9 +68,8 @@ class KhimeNetwork(nn.Module):
         self.context, self.settings, self.device = context, settings, device
         labels, hidden = len(context.labels), settings.hidden
         width = hidden + _MESSAGE * bool(settings.layers)
-        self.from_bag = Linear(2 * labels, width)
-        nn.init.normal_(self.from_bag.weight, std=0.3)
-        self.from_dense = nn.Linear(sum(each.shape[1] for each in context.traits) + COUNTS, width)
+        self.own = _Reader(context, hidden, device)
+        self.around = _Reader(context, _MESSAGE, device) if settings.layers else None
         self.convolutions = nn.ModuleList(
             Convolution(_MESSAGE, make_space(settings.space, 1.0, True), "curvatt")
             for _ in range(settings.layers)
@@ -66,10 +80,16 @@ class KhimeNetwork(nn.Module):
         self.bias = nn.Parameter(torch.zeros(2, labels))
         self.log_scale = nn.Parameter(torch.ones(2, 1))
         self._lineages = as_input(lineage_weights(context.ancestors), device)
-        self._sampler = Sampler(context.problem.graph, context.curvature, device) if settings.layers else None
+        self._sampler = (
+            Sampler(context.problem.graph, context.curvature, device) if settings.layers else None
+        )
 
     def forward(
-        self, nodes: Array, direct: csr_array, closed: csr_array, rng: np.random.Generator | None = None
+        self,
+        nodes: Array,
+        direct: csr_array,
+        closed: csr_array,
+        rng: np.random.Generator | None = None,
     ) -> Tensor:
         """(nodes, 2, labels) logits for nodes of which these annotations are known."""
         hidden = self.encode(nodes, direct, closed, rng)
@@ -80,22 +100,22 @@ class KhimeNetwork(nn.Module):
         return torch.addcmul(logits, distances[:, None], -self.log_scale.exp())
 
     def encode(
-        self, nodes: Array, direct: csr_array, closed: csr_array, rng: np.random.Generator | None = None
+        self,
+        nodes: Array,
+        direct: csr_array,
+        closed: csr_array,
+        rng: np.random.Generator | None = None,
     ) -> Tensor:
         """(nodes, width). The nodes are distinct. With `rng`, their neighbours are sampled."""
-        context, blocks = self.context, self._blocks(nodes, rng)
-        sources = blocks[0].sources if blocks else nodes
-        if blocks:
-            around = context.direct[sources[len(nodes) :]]
-            direct = sparse.vstack([direct, around], format="csr")
-            closed = sparse.vstack([closed, context.close(around)], format="csr")
-        dense = as_input(context.dense(sources, direct), self.device)
-        u = self.from_bag(as_input(context.bag(direct, closed), self.device)) + self.from_dense(dense)
-        own, messages = u[: len(nodes), : self.settings.hidden], u[:, self.settings.hidden :]
-        for convolution, block in zip(self.convolutions, blocks, strict=True):
-            messages = convolution(convolution.add_bias(messages), block.neighbours)  # type: ignore[operator]
-        hidden = functional.gelu(torch.cat([own, messages], 1))
-        return dropout(hidden, self.settings.dropout, self.training)
+        parts, blocks = [self.own(nodes, direct, closed)], self._blocks(nodes, rng)
+        if self.around is not None:
+            sources = blocks[0].sources
+            direct = sparse.vstack([direct, self.context.direct[sources[len(nodes) :]]], "csr")
+            messages = self.around(sources, direct, self.context.close(direct))
+            for convolution, block in zip(self.convolutions, blocks, strict=True):
+                messages = convolution(convolution.add_bias(messages), block.neighbours)  # type: ignore[operator]
+            parts.append(messages)
+        return dropout(functional.gelu(torch.cat(parts, 1)), self.settings.dropout, self.training)
 
     def branches(self, hidden: Tensor) -> Tensor:
         """(nodes, branches, dim) tangent vectors, of one length within a node.
@@ -109,7 +129,11 @@ class KhimeNetwork(nn.Module):
 
     def labels(self, ancestors: csr_array | None = None) -> Tensor:
         """(labels, dim) tangent vectors: of the network's labels, or of any with these ancestors."""
-        rows = self._lineages if ancestors is None else as_input(lineage_weights(ancestors), self.device)
+        rows = (
+            self._lineages
+            if ancestors is None
+            else as_input(lineage_weights(ancestors), self.device)
+        )
         return self._within_reach(backend(self.steps).weighted_sum(rows, rows.values, self.steps))
 
     def distances(self, branches: Tensor, labels: Tensor) -> Tensor:
@@ -141,7 +165,9 @@ class KhimeNetwork(nn.Module):
             if rng is None:
                 blocks.insert(0, self._sampler.complete(nodes))
             else:
-                blocks.insert(0, self._sampler.sample(nodes, self.settings.neighbours, rng.random(len(nodes))))
+                blocks.insert(
+                    0, self._sampler.sample(nodes, self.settings.neighbours, rng.random(len(nodes)))
+                )
             nodes = blocks[0].sources
         return blocks
 

@@ -36,7 +36,11 @@ class BoostedLinkSettings(Settings):
     components: int = Field(128, ge=1)
     """How many spectral coordinates, and components of the features and the labels."""
 
-    search: ClassVar = {"learning_rate": (0.03, 0.06, 0.1), "leaves": (7, 15, 31, 63), "components": (32, 64, 128, 256)}
+    search: ClassVar = {
+        "learning_rate": (0.03, 0.06, 0.1),
+        "leaves": (7, 15, 31, 63),
+        "components": (32, 64, 128, 256),
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,11 @@ class BoostedLinks(Shortlisting):
         width = min(settings.components, graph.n_nodes)
         if problem.taxonomy is not None and problem.direct is not None:
             labels = weighed_labels(problem.taxonomy.close(problem.direct))
-        traits = [condensed(rows, width, run.seed) for rows in (graph.features, labels) if rows is not None]
+        traits = [
+            condensed(rows, width, run.seed)
+            for rows in (graph.features, labels)
+            if rows is not None
+        ]
         folds = np.array_split(rng.permutation(graph.n_edges), _FOLDS)
         tables, targets = [], []
         for hidden in track(folds[: -(-settings.examples // len(folds[0]))], "Hiding edges"):
@@ -91,7 +99,9 @@ class BoostedLinks(Shortlisting):
             l2_regularization=10.0,
             n_iter_no_change=20,
         )
-        return cls(trees, spectral_coordinates(graph, width, run.seed).astype(np.float16), traits, labels)
+        return cls(
+            trees, spectral_coordinates(graph, width, run.seed).astype(np.float16), traits, labels
+        )
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
         return self.trees.logits(self._columns(problem).table(pairs))[:, 0]
@@ -101,7 +111,9 @@ class BoostedLinks(Shortlisting):
 
     def _columns(self, problem: LinkProblem) -> PairColumns:
         if problem not in self._prepared:
-            self._prepared[problem] = PairColumns(problem.graph, self.coordinates, self.traits, self.labels)
+            self._prepared[problem] = PairColumns(
+                problem.graph, self.coordinates, self.traits, self.labels
+            )
         return self._prepared[problem]
 
     @cached_property

@@ -80,7 +80,11 @@ class PairColumns:
     @cached_property
     def _of_nodes(self) -> Array:
         degrees, parts = self.graph.degrees, self._components
-        columns = [degrees, self.graph.adjacency @ degrees / np.maximum(degrees, 1), np.bincount(parts)[parts]]
+        columns = [
+            degrees,
+            self.graph.adjacency @ degrees / np.maximum(degrees, 1),
+            np.bincount(parts)[parts],
+        ]
         columns += [np.linalg.norm(trait, axis=1) for trait in self.traits]
         columns += [] if self.labels is None else [np.diff(self.labels.indptr)]
         return np.column_stack(columns).astype(np.float32)

@@ -41,7 +41,11 @@ def descend(
         count, total = 1, odds[0]
         for k in range(1, negatives + 1):
             y = partners[k]
-            if odds[k] > _NEGLIGIBLE * odds[0] and y != x and not _among(related, starts[x], starts[x + 1], y):
+            if (
+                odds[k] > _NEGLIGIBLE * odds[0]
+                and y != x
+                and not _among(related, starts[x], starts[x + 1], y)
+            ):
                 partners[count], coshes[count], odds[count] = y, coshes[k], odds[k]
                 count, total = count + 1, total + odds[k]
         if count == 1:
@@ -94,7 +98,9 @@ def _approach_in_ball(points: Array, x: int, y: int, z: float, step: float, pull
 
 
 @_inlined
-def _approach_on_hyperboloid(points: Array, x: int, y: int, z: float, step: float, pull: Array) -> None:
+def _approach_on_hyperboloid(
+    points: Array, x: int, y: int, z: float, step: float, pull: Array
+) -> None:
     """Move y a step towards x along their geodesic, and add the like step of x to `pull`."""
     inverse = 1 / math.sqrt(z * z - 1)
     cosh, sinhc = _cosh_and_sinhc(step * step)

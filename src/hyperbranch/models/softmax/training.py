@@ -27,7 +27,11 @@ class SoftmaxSettings(EpochSettings):
     burn_in: int = Field(10, ge=0)
     """The first epochs, at most a fifth of all, take a tenth of the rate."""
 
-    search: ClassVar = {"dim": (5, 10, 32), "negatives": (10, 20, 50), "learning_rate": (0.03, 0.1, 0.3, 0.6)}
+    search: ClassVar = {
+        "dim": (5, 10, 32),
+        "negatives": (10, 20, 50),
+        "learning_rate": (0.03, 0.1, 0.3, 0.6),
+    }
 
 
 def embed(
@@ -46,7 +50,10 @@ def embed(
         rng, pool = run.rng(1, number), np.arange(size, dtype=np.int32)
         rate = settings.learning_rate * (1 - number / settings.epochs)
         if number < burn_in:  # popular points are pushed apart first, which settles the angles
-            pool, rate = draw_weighted(popularity, 4 * size, rng).astype(np.int32), settings.learning_rate / 10
+            pool, rate = (
+                draw_weighted(popularity, 4 * size, rng).astype(np.int32),
+                settings.learning_rate / 10,
+            )
         shuffled = pairs.take(rng.permutation(len(pairs)), axis=0)
         chunks = np.array_split(shuffled, -(-len(pairs) // CHUNK))
         sampling = related.indptr, related.indices, pool, settings.negatives
@@ -63,5 +70,7 @@ def embed(
         return Points(points[:, 1:] / (1 + points[:, :1]), 2 / (1 + points[:, 0]))
 
     validate = link_validator(validation, view)
-    curves = run_epochs({"points": points}, epoch, settings, run, validate=validate, warm_up=burn_in)
+    curves = run_epochs(
+        {"points": points}, epoch, settings, run, validate=validate, warm_up=burn_in
+    )
     return view().tangents(), curves

@@ -87,7 +87,9 @@ class NodeClassifier(BlendingEstimator[ClassProblem]):
         nodes = neighbourhood(whole.graph, seeds, SAMPLE, rng)
         train, validation = (np.flatnonzero(np.isin(nodes, part)) for part in parts)
         graph = subgraph(whole.graph, nodes)
-        return ClassHoldout(ClassProblem(graph, whole.names, whole.classes[nodes], train, validation))
+        return ClassHoldout(
+            ClassProblem(graph, whole.names, whole.classes[nodes], train, validation)
+        )
 
     def _complete(
         self, member: Member, problem: ClassProblem, holdout: Holdout[ClassProblem], run: Run

@@ -59,4 +59,8 @@ def _annotated_cases(
 
 def _cases(calls: Calls, count: float) -> Cases:
     made = calls.log_odds > -np.inf
-    return calls.log_odds[made].astype(float), calls.correct[made], np.full(made.sum(), count, float)
+    return (
+        calls.log_odds[made].astype(float),
+        calls.correct[made],
+        np.full(made.sum(), count, float),
+    )

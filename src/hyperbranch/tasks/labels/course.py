@@ -41,7 +41,9 @@ def plan(method: str, settings: Mapping[str, Any]) -> Plan:
     return plan_named("labels", method, settings)
 
 
-def split(problem: LabelProblem, members: Mapping[str, Settings], run: Run, *, once: bool) -> LabelHoldout:
+def split(
+    problem: LabelProblem, members: Mapping[str, Settings], run: Run, *, once: bool
+) -> LabelHoldout:
     """A method that trains once loses what is hidden, so less is, and no node loses everything
     to a method that cannot take the annotations back."""
     if problem.validation is not None:
@@ -56,15 +58,25 @@ def split(problem: LabelProblem, members: Mapping[str, Settings], run: Run, *, o
 
 def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: Run) -> Fitted:
     chosen = plan(method, settings)
-    once = method != "auto" and hasattr(chosen.members[method], "epochs") and problem.direct.nnz > _FEW_ANNOTATIONS
+    once = (
+        method != "auto"
+        and hasattr(chosen.members[method], "epochs")
+        and problem.direct.nnz > _FEW_ANNOTATIONS
+    )
     holdout = split(problem, chosen.members, run, once=once)
-    chosen = chosen.among(feasible("labels", chosen.members, holdout.training)) if method == "auto" else chosen
+    chosen = (
+        chosen.among(feasible("labels", chosen.members, holdout.training))
+        if method == "auto"
+        else chosen
+    )
     members = _train(chosen.members, holdout.training, run)
     models = {name: members[name].model for name in chosen.candidates}
     blend = _choose(chosen, models, holdout, run)
     chosen = chosen.narrowed(blend.members)
 
-    ranker = LabelRanker(holdout.training, {name: models[name] for name in chosen.candidates}, blend)
+    ranker = LabelRanker(
+        holdout.training, {name: models[name] for name in chosen.candidates}, blend
+    )
     outcome = holdout.examine(ranker)
     blend, reliability = calibrate(ranker, holdout, outcome, run.rng(_CONTROLS))
     ranker = replace(ranker, blend=blend)
@@ -82,7 +94,9 @@ def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: 
         members = _train(chosen.members, problem, run.part("all"))
     config = chosen.config() if method == "auto" else chosen.members[method].as_dict()
     kept = [members[name] for name in chosen.members]
-    return Fitted(problem, kept, blend, str(blend), config, scores, holdout.description, reliability)
+    return Fitted(
+        problem, kept, blend, str(blend), config, scores, holdout.description, reliability
+    )
 
 
 def _train(methods: Mapping[str, Settings], problem: LabelProblem, run: Run) -> dict[str, Member]:
@@ -98,7 +112,9 @@ def _choose(chosen: Plan, models: dict[str, Any], holdout: LabelHoldout, run: Ru
         log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
         return LabelBlend.even(names)
     while True:
-        blend = weigh(LabelRanker(holdout.training, models, LabelBlend.even([])), holdout, run.rng(_WEIGH))
+        blend = weigh(
+            LabelRanker(holdout.training, models, LabelBlend.even([])), holdout, run.rng(_WEIGH)
+        )
         if blend.members == set(models):
             return blend
         models = {name: model for name, model in models.items() if name in blend.members}

@@ -51,7 +51,10 @@ class Protocol:
             raise InputError("evaluating labels needs --taxonomy FILE and --annotations FILE")
         problem = read_labelling(graph, taxonomy, annotations)
         parts = {"validation": validation, "test": test}
-        given = (None if rows is None else read_held_out_labels(rows, problem, role) for role, rows in parts.items())
+        given = (
+            None if rows is None else read_held_out_labels(rows, problem, role)
+            for role, rows in parts.items()
+        )
         return cls(problem, *given)
 
     def measure(self, estimator: LabelPredictor) -> dict[str, float]:
@@ -67,12 +70,16 @@ class Protocol:
         problem, hidden = self.problem, self.test
         if hidden is None:
             nodes, further = np.count_nonzero(known_labels(problem)), problem.direct.nnz
-            hidden = hide_annotations(problem, -(-nodes // 10), -(-further // 10), Run(seed).rng(_TEST))
+            hidden = hide_annotations(
+                problem, -(-nodes // 10), -(-further // 10), Run(seed).rng(_TEST)
+            )
         holdout = LabelHoldout.of(problem, hidden)
         if not holdout.training.direct.nnz:
             raise InputError("every annotation is held out, so none is left to learn from")
         if not holdout.hidden.nnz:
-            raise InputError("no held-out annotation is new: each is a root, or implied by a known one")
+            raise InputError(
+                "no held-out annotation is new: each is a root, or implied by a known one"
+            )
         return holdout
 
 
@@ -86,4 +93,6 @@ def _hime_measures(ranker: LabelRanker, holdout: LabelHoldout) -> dict[str, floa
         return realign(values, ranker.columns.labels, np.arange(taxonomy.n_labels))
 
     children = None if others else getattr(model, "child_scores", None)
-    return hime_measures(scores, taxonomy, ranker.problem.direct, holdout.hidden, child_scores=children)
+    return hime_measures(
+        scores, taxonomy, ranker.problem.direct, holdout.hidden, child_scores=children
+    )

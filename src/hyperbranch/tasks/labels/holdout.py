@@ -61,7 +61,9 @@ class LabelHoldout:
             counted(self.hidden[annotated].nnz, "hidden annotation") + " (mrr, hits@10)",
             counted(len(bare), "node") + " with all annotations hidden (fmax)",
         ]
-        return " and ".join(part for part, nodes in zip(parts, self.groups, strict=True) if len(nodes))
+        return " and ".join(
+            part for part, nodes in zip(parts, self.groups, strict=True) if len(nodes)
+        )
 
     def examine(self, ranker: LabelRanker) -> Outcome:
         ranks, annotated = self.calls(ranker, self.groups[0])

@@ -97,7 +97,9 @@ class LabelPredictor(Estimator[LabelProblem]):
         return course.learn(self.method, problem, settings, run)
 
     def _hold_out(self, problem: LabelProblem, run: Run) -> tuple[LabelProblem, Any]:
-        holdout = course.split(problem, course.plan(self.method, self.settings).members, run, once=False)
+        holdout = course.split(
+            problem, course.plan(self.method, self.settings).members, run, once=False
+        )
         if not holdout.hidden.nnz:
             raise InputError("tuning needs validation data, and this fit can hold none out")
         return holdout.training, holdout
@@ -110,7 +112,11 @@ class LabelPredictor(Estimator[LabelProblem]):
 
 
 def _table(problem: LabelProblem, ranked: Ranked) -> pd.DataFrame:
-    graph, taxonomy, (nodes, labels, scores, probabilities, ranks) = problem.graph, problem.taxonomy, ranked
+    graph, taxonomy, (nodes, labels, scores, probabilities, ranks) = (
+        problem.graph,
+        problem.taxonomy,
+        ranked,
+    )
     table = {
         "node": graph.ids[nodes],
         "label": taxonomy.ids[labels],

@@ -111,7 +111,9 @@ class LabelRanker:
                 kept = _best(kept, count)
         keys, owners, scores, chances = _best(kept, count)
         at = np.nonzero(keys > -np.inf)
-        return Ranked(owners[at].astype(int), labels[at[0]], scores[at].astype("f"), chances[at], at[1] + 1)
+        return Ranked(
+            owners[at].astype(int), labels[at[0]], scores[at].astype("f"), chances[at], at[1] + 1
+        )
 
     @cached_property
     def _barred(self) -> csr_array:

@@ -20,7 +20,10 @@ def support(problem: LabelProblem, nodes: Array, labels: Array) -> list[str]:
     votes = csr_array(voice @ (problem.direct + problem.closure))
     neighbours = _best(neighbour_strengths(graph), votes, nodes, labels, _NEIGHBOURS)
     known = _best(problem.direct, _company(problem), nodes, labels, _LABELS)
-    kinds = _listed("neighbours", graph.shown, neighbours), _listed("labels", problem.taxonomy.names, known)
+    kinds = (
+        _listed("neighbours", graph.shown, neighbours),
+        _listed("labels", problem.taxonomy.names, known),
+    )
     return ["; ".join(filter(None, parts)) for parts in zip(*kinds, strict=True)]
 
 

@@ -32,25 +32,35 @@ class _Cells(NamedTuple):
 def weigh(ranker: LabelRanker, holdout: LabelHoldout, rng: np.random.Generator) -> LabelBlend:
     """A kind of node of which too few are held out takes the other kind's formula."""
     annotated, bare = (
-        _formula(list(ranker.models), _sample(ranker, holdout, nodes, rng)) if len(nodes) >= ENOUGH else None
+        _formula(list(ranker.models), _sample(ranker, holdout, nodes, rng))
+        if len(nodes) >= ENOUGH
+        else None
         for nodes in holdout.groups
     )
     either = annotated or bare or LabelBlend.even(list(ranker.models)).bare
     return LabelBlend(annotated or either, bare or either)
 
 
-def _sample(ranker: LabelRanker, holdout: LabelHoldout, nodes: Array, rng: np.random.Generator) -> _Cells:
+def _sample(
+    ranker: LabelRanker, holdout: LabelHoldout, nodes: Array, rng: np.random.Generator
+) -> _Cells:
     labels, parts = ranker.columns.labels, []
     chance = min(_DRAWN / len(labels), 1.0)
     for part in ranker.blocks(nodes):
         heads, open_ = ranker.heads(part, set(ranker.models)), ~ranker.barred(part)
-        hidden, implied = (m[part][:, labels].toarray() > 0 for m in (holdout.hidden, holdout.closure))
+        hidden, implied = (
+            m[part][:, labels].toarray() > 0 for m in (holdout.hidden, holdout.closure)
+        )
         sure = implied.copy()
         for kind in zip(*(heads[name] for name in ranker.models), strict=True):
-            np.put_along_axis(sure, top_k(np.where(open_, sum(kind), -np.inf), _FAVOURITES), True, 1)
+            np.put_along_axis(
+                sure, top_k(np.where(open_, sum(kind), -np.inf), _FAVOURITES), True, 1
+            )
         at = np.nonzero((sure | (rng.random(sure.shape, np.float32) < chance)) & open_)
         terms = np.array([head[at] for name in ranker.models for head in heads[name]], float)
-        parts.append((terms, hidden[at], implied[at], np.where(sure[at], 1, 1 / chance), part[at[0]]))
+        parts.append(
+            (terms, hidden[at], implied[at], np.where(sure[at], 1, 1 / chance), part[at[0]])
+        )
     return _Cells(*map(np.hstack, zip(*parts, strict=True)))
 
 

@@ -69,7 +69,9 @@ class Protocol:
             graph, hidden = split_links(graph, counts, rng, avoid=_nodes(parts))
             parts |= dict(zip(drawn, hidden, strict=True))
         if any(pairs.linked.all() for pairs in parts.values()):
-            raise InputError("nearly every pair of nodes is linked, so non-edges are too few to score")
+            raise InputError(
+                "nearly every pair of nodes is linked, so non-edges are too few to score"
+            )
         return replace(self.problem, graph=graph, validation=parts["validation"]), parts["test"]
 
 

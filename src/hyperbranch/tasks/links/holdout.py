@@ -70,7 +70,9 @@ def read_held_out(source: Any, graph: Graph, name: str) -> Pairs | None:
         log.info("%s %s pairs are edges, and are hidden from training.", f"{edges.sum():,}", name)
     if (denied := edges & ~pairs.linked).any():
         first = " ".join(map(str, graph.ids[pairs.nodes[denied][0]]))
-        log.warning("%d edges have linked = 0 in the %s table, such as %s.", denied.sum(), name, first)
+        log.warning(
+            "%d edges have linked = 0 in the %s table, such as %s.", denied.sum(), name, first
+        )
     return pairs
 
 

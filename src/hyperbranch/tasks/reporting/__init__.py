@@ -19,7 +19,9 @@ _DETAILED = {"classes": 20_000, "links": 4_000, "labels": 15_000}
 _FEWEST = 50
 
 
-def write_report(estimator: Any, path: str | os.PathLike[str], examples: Sequence[Any] = ()) -> None:
+def write_report(
+    estimator: Any, path: str | os.PathLike[str], examples: Sequence[Any] = ()
+) -> None:
     """`examples` are the ids of nodes to suggest. The page opens on the first."""
     check_writable(Path(path))
     detailed = min(_DETAILED[estimator.task], estimator._fitted.problem.graph.n_nodes)

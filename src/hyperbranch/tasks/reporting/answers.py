@@ -27,12 +27,16 @@ def predictions(estimator: Any, nodes: Array) -> tuple[pd.DataFrame, pd.DataFram
     """The best for each of these nodes, and for labels the best of them for each label."""
     problem = estimator._fitted.problem
     ids, candidates = problem.graph.ids, pd.DataFrame({"label": [], "node": [], "probability": []})
-    found = estimator.predict(pd.DataFrame({"node": ids[nodes]}), top=_SHOWN).rename(columns={"source": "node"})
+    found = estimator.predict(pd.DataFrame({"node": ids[nodes]}), top=_SHOWN).rename(
+        columns={"source": "node"}
+    )
     if estimator.task == "labels":
         labels = used_labels(problem)
         labels = np.sort(labels[np.argsort(-problem.closure.sum(axis=0)[labels])[:_MOST_LABELS]])
         best = estimator._ranker(problem, labels).best_nodes(labels, nodes, _SHOWN, "probability")
-        candidates = pd.DataFrame({"label": best.labels, "node": best.nodes, "probability": best.probabilities})
+        candidates = pd.DataFrame(
+            {"label": best.labels, "node": best.nodes, "probability": best.probabilities}
+        )
         found["label"] = find(found["label"].to_numpy(object), problem.taxonomy.ids)
     for name in found.columns.intersection(["node", "target"]):
         found[name] = find(found[name].to_numpy(object), ids)

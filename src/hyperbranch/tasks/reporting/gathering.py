@@ -25,16 +25,31 @@ def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
     values = sampled_curvature(graph, rng, estimator.jobs)
     curvature, means = edges.extremes(graph, values), edges.node_means(graph, values)
     groups = points.choose_groups(problem, classes, means)
-    examples = find(objects(suggested), graph.ids) if suggested else _examples(problem, groups.labels)
+    examples = (
+        find(objects(suggested), graph.ids) if suggested else _examples(problem, groups.labels)
+    )
     detailed = np.sort(pd.unique(np.concatenate([examples, rng.permutation(graph.n_nodes)]))[:most])
-    space = points.space_of(estimator, groups, np.union1d(detailed, rng.permutation(graph.n_nodes)[:6_000]))
+    space = points.space_of(
+        estimator, groups, np.union1d(detailed, rng.permutation(graph.n_nodes)[:6_000])
+    )
     predictions, candidates = answers.predictions(estimator, detailed)
     neighbours = edges.neighbourhoods(estimator, detailed, values)
 
-    mentioned = [detailed, neighbours["neighbour"], predictions.get("target", []), candidates["node"]]
-    mentioned += [*curvature.clusters["members"], curvature.bridges["source"], curvature.bridges["target"]]
+    mentioned = [
+        detailed,
+        neighbours["neighbour"],
+        predictions.get("target", []),
+        candidates["node"],
+    ]
+    mentioned += [
+        *curvature.clusters["members"],
+        curvature.bridges["source"],
+        curvature.bridges["target"],
+    ]
     mentioned += [] if space is None else [space.points.query("node >= 0")["node"]]
-    nodes = _nodes(graph, np.unique(np.concatenate(mentioned)).astype(int), means, classes, detailed)
+    nodes = _nodes(
+        graph, np.unique(np.concatenate(mentioned)).astype(int), means, classes, detailed
+    )
     notes = []
     if len(detailed) < graph.n_nodes:
         notes.append(
@@ -42,7 +57,9 @@ def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
             f"the {graph.n_nodes:,} nodes, and search finds {len(nodes):,}. `hyperbranch predict` has them all."
         )
     if len(curvature.values) < graph.n_edges:
-        notes.append(f"Curvature is of a random sample of {len(curvature.values):,} of the {graph.n_edges:,} edges.")
+        notes.append(
+            f"Curvature is of a random sample of {len(curvature.values):,} of the {graph.n_edges:,} edges."
+        )
     terms, taxonomy = labels.label_tables(problem, predictions.get("label", []))
     known = labels.known_table(problem, detailed, space)
     return Contents(
@@ -74,11 +91,18 @@ def _examples(problem: Any, label_groups: Array) -> Array:
     degrees, variety = problem.graph.degrees, np.zeros(problem.graph.n_nodes)
     if getattr(problem, "direct", None) is not None:
         nodes, terms = problem.direct.nonzero()
-        variety = pd.Series(label_groups[terms]).groupby(nodes).nunique().reindex(range(len(degrees)), fill_value=0)
+        variety = (
+            pd.Series(label_groups[terms])
+            .groupby(nodes)
+            .nunique()
+            .reindex(range(len(degrees)), fill_value=0)
+        )
     return np.lexsort((np.abs(degrees - 8), -np.minimum(variety, 3)))[:_EXAMPLES]
 
 
-def _nodes(graph: Graph, nodes: Array, curvature: Array, classes: Array | None, detailed: Array) -> pd.DataFrame:
+def _nodes(
+    graph: Graph, nodes: Array, curvature: Array, classes: Array | None, detailed: Array
+) -> pd.DataFrame:
     columns = {
         "id": list(map(str, graph.ids[nodes])),
         "name": "" if graph.names is None else graph.names[nodes],

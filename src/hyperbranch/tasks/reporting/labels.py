@@ -23,9 +23,13 @@ def label_tables(problem: Any, predicted: Any) -> tuple[pd.DataFrame, pd.DataFra
     """The labels that are on some node or are predicted, and the taxonomy's edges among them."""
     counts = label_counts(problem)
     if not len(counts):
-        return pd.DataFrame(columns=["id", "name", "count", "parent"]), pd.DataFrame(columns=["child", "parent"])
+        return pd.DataFrame(columns=["id", "name", "count", "parent"]), pd.DataFrame(
+            columns=["child", "parent"]
+        )
     taxonomy = problem.taxonomy
-    shown = np.union1d(np.flatnonzero(counts), taxonomy.ancestors[np.unique(predicted).astype(int)].indices)
+    shown = np.union1d(
+        np.flatnonzero(counts), taxonomy.ancestors[np.unique(predicted).astype(int)].indices
+    )
     edges = pd.DataFrame(taxonomy.edges, columns=["child", "parent"])
     edges = edges[edges["child"].isin(shown)]
     columns = {

@@ -26,4 +26,6 @@ def write_network(estimator: Any, path: str | os.PathLike[str]) -> None:
             vectors = embedding.branches[embedding.branch_numbers == 0]
         flat = flatten(vectors.astype(float), estimator.seed % 2**32)
         columns["x"], columns["y"] = to_disk(flat, embedding.c).T
-    write_graphml(graph, path, edges=edge_table(graph, curvature=values), nodes=node_table(graph, **columns))
+    write_graphml(
+        graph, path, edges=edge_table(graph, curvature=values), nodes=node_table(graph, **columns)
+    )

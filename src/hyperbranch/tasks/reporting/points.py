@@ -20,7 +20,13 @@ def choose_groups(problem: Any, classes: Array | None, curvature: Array) -> Grou
     no_labels = np.empty(0, int)
     if classes is not None:
         names = pd.Series(classes[0]).value_counts().index[: len(PALETTE)]
-        return Groups("class, given or predicted", list(names), "other", names.get_indexer(classes[0]), no_labels)
+        return Groups(
+            "class, given or predicted",
+            list(names),
+            "other",
+            names.get_indexer(classes[0]),
+            no_labels,
+        )
     if getattr(problem, "taxonomy", None) is not None:
         return _by_label(problem)
     signs = np.select([curvature > FLAT, curvature < -FLAT], [0, 1], OTHER)
@@ -54,10 +60,19 @@ def space_of(estimator: Any, groups: Groups, nodes: Array) -> Space | None:
         owners, kept = embedding.owners, np.isin(embedding.owners, nodes)
         vectors, numbers = embedding.branches[kept], embedding.branch_numbers[kept]
         near = used[nearest(vectors, embedding.labels[used], embedding.c, 1)[:, 0]]
-        columns = {"node": owners[kept], "branch": numbers, "group": groups.labels[near], "near": near}
+        columns = {
+            "node": owners[kept],
+            "branch": numbers,
+            "group": groups.labels[near],
+            "near": near,
+        }
     points = pd.DataFrame(columns)
     if embedding.labels is not None:
-        points = pd.concat([points, pd.DataFrame({"label": used, "group": groups.labels[used]})], ignore_index=True)
+        points = pd.concat(
+            [points, pd.DataFrame({"label": used, "group": groups.labels[used]})], ignore_index=True
+        )
         vectors = np.vstack([vectors, embedding.labels[used]])
-    points = points.reindex(columns=["node", "label", "branch", "group", "near"]).fillna(-1).astype(int)
+    points = (
+        points.reindex(columns=["node", "label", "branch", "group", "near"]).fillna(-1).astype(int)
+    )
     return Space(member.method, embedding.c, points, vectors.astype(np.float64))
