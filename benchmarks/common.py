@@ -90,7 +90,8 @@ def command(*arguments: Any, module: str = "hyperbranch") -> tuple[float, float]
         # A forked child starts with its parent's peak, so a small process stands between.
         between = (
             "import resource, subprocess, sys; subprocess.run(sys.argv[2:], check=True); "
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'w'))"
+            "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss; "
+            "print(peak, file=open(sys.argv[1], 'w'))"
         )
         words = [
             sys.executable,

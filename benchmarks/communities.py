@@ -1,4 +1,4 @@
-"""Ricci flow's communities beside Louvain's, by the adjusted Rand index against the known groups."""
+"""Ricci flow's communities beside Louvain's, by the adjusted Rand index with known groups."""
 
 import networkx as nx
 import pandas as pd

@@ -40,7 +40,7 @@ def on_torchrun(workers: int) -> tuple[float, float, float]:
 
 
 def as_worker(out: Path) -> None:
-    """An epoch on 300,000 edges, the share of it that averaging gradients takes, and Cora's accuracy."""
+    """An epoch on 300,000 edges, its share spent on averaging gradients, and Cora's accuracy."""
     from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
 
     from hyperbranch.runtime import workers

@@ -1,4 +1,4 @@
-"""HIME on gene-pathway: by the test files, by its paper's protocol, and an epoch beside gensim's."""
+"""HIME on gene-pathway: by test files, by its paper's protocol, and an epoch beside gensim's."""
 
 import numpy as np
 import pandas as pd

@@ -1,6 +1,6 @@
 """The κHGCN paper's tables, with its figures in brackets. Name a task or a set for a part of them.
 
-A method without a file in settings/ is tuned first, in 5 trials on validation data, and gets one.
+A method without a file in settings/ is tuned first, in 3 trials on validation data, or 2 on PubMed.
 """
 
 import sys
@@ -40,7 +40,7 @@ PUBLISHED = {
 }
 VARIANTS = {"khgcn, Curv": {"aggregation": "curv"}, "khgcn, no κHC": {"homophily": 0.0}}
 ON_PUBMED = ("gcn", "gat", "hgcn", "lgcn", "khgcn")
-TRIALS = 5
+TRIALS = 3
 
 
 def tuned(task: str, dataset: str, method: str) -> dict[str, Any]:
@@ -99,6 +99,4 @@ if __name__ == "__main__":
                     for row, figures in PUBLISHED.items()
                 ]
             )
-    print(
-        "† Not comparable: the paper gives F1, on a split whose test rows overlap its training rows."
-    )
+    print("† Not comparable: the paper gives F1, on a split whose test and training rows overlap.")

@@ -1,6 +1,6 @@
 """Times GraphRicciCurvature on one core. It pins an old SciPy, so it runs in its own environment.
 
-python peer_curvature.py EDGES STEPS prints the seconds for curvature, or for that many steps of flow.
+python peer_curvature.py EDGES STEPS prints the time of curvature, or of so many steps of flow.
 """
 
 import sys

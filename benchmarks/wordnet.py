@@ -23,7 +23,7 @@ def closure() -> pd.DataFrame:
 
 
 def mean_average_precision(pairs: pd.DataFrame, points: pd.DataFrame) -> float:
-    """Rank each of some nodes' ancestors among its non-ancestors, by distance on the hyperboloid."""
+    """Rank a sample of nodes' ancestors among its non-ancestors, by distance."""
     ids, x = pd.Index(points["id"]), points.loc[:, "x0":].to_numpy()
     ends = tuple(ids.get_indexer(pairs[end]) for end in ("source", "target"))
     ancestors, mirrored = (

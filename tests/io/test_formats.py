@@ -62,7 +62,8 @@ def gaf(*rows):
 
 GRAPHML = """<?xml version="1.0"?>
 <graphml><key id="w" for="edge" attr.name="weight"/><graph edgedefault="directed">
-<node id="a"/><node id="b"/><node id="lone"/><edge source="a" target="b"><data key="w">2</data></edge>
+<node id="a"/><node id="b"/><node id="lone"/>
+<edge source="a" target="b"><data key="w">2</data></edge>
 </graph></graphml>
 """
 MATRIX = "%%MatrixMarket matrix coordinate real symmetric\n% note\n4 4 2\n2 1 1.5\n3 2 2\n"

@@ -155,7 +155,10 @@ def test_columns_are_picked_by_name_or_number(write):
 
 
 def test_biogrid_columns_are_found_by_name(write):
-    header = "#BioGRID Interaction ID\tEntrez Gene Interactor A\tEntrez Gene Interactor B\tOfficial Symbol Interactor A\tOfficial Symbol Interactor B\tScore\n"
+    ends = [
+        f"{kind} Interactor {end}" for kind in ("Entrez Gene", "Official Symbol") for end in "AB"
+    ]
+    header = joined([["#BioGRID Interaction ID", *ends, "Score"]])
     graph = hb.read_graph(
         write("x.tab3.txt", header + "1\t64\t23\tMAP2K4\tFLNC\t-\n2\t84\t88\t-\tACTN2\t-\n")
     )

@@ -40,7 +40,7 @@ def test_gradients_by_hand_are_autograds(flat, is_a, choices):
     expected = -logsigmoid(scores[:, 0]).sum() - logsigmoid(-scores[:, 1:]).sum()
     expected.backward()
     found = np.zeros_like(points)
-    found[gradients.touched[: gradients.count[0]]] = gradients.sums[: gradients.count[0]]
+    found[gradients.touched[: gradients.used[0]]] = gradients.sums[: gradients.used[0]]
     assert loss == pytest.approx(expected.item())
     np.testing.assert_allclose(found, free.grad, atol=1e-7)
 

@@ -109,7 +109,8 @@ def test_markup_in_ids_shows_as_typed(visit):
         spokes = page.locator("#weights_curvature .angularaxistick text").all_text_contents()
         assert {text[:-5] for text in spokes} == set(MARKUP) - {name}
     hovered = page.evaluate(
-        "() => { Plotly.Fx.hover('map', [{curveNumber: 0, pointNumber: 0}]); return document.querySelector('#map .hovertext').textContent }"
+        "() => { Plotly.Fx.hover('map', [{curveNumber: 0, pointNumber: 0}]); "
+        "return document.querySelector('#map .hovertext').textContent }"
     )
     assert hovered in MARKUP
     assert page.locator("#injected").count() == 0

@@ -161,7 +161,8 @@ def test_publishers_yeast_files_give_names_and_take_symbols(shared, cli, write, 
     yeast, model = shared / "yeast", tmp_path / "yeast.hb"
     cli(
         "fit", "labels", yeast / "4932.protein.physical.links.v12.0.txt.gz", "--method", "vote",
-        "--aliases", yeast / "4932.protein.aliases.v12.0.txt.gz", "--taxonomy", yeast / "go-basic.obo.gz",
+        "--aliases", yeast / "4932.protein.aliases.v12.0.txt.gz",
+        "--taxonomy", yeast / "go-basic.obo.gz",
         "--namespace", "biological_process", "--evidence", "experimental",
         "--annotations", yeast / "gene_association.sgd.20150104.gz", "-o", model,
     )  # fmt: skip

@@ -169,7 +169,7 @@ def _check_size(account: Account, taxonomy: Taxonomy, labels: Array) -> None:
     if implied > MOST_IMPLIED:
         raise InputError(
             f"the annotations of {account.source} imply {implied:,} pairs of a node and an "
-            f"ancestor, past the closure's limit of {MOST_IMPLIED:,}. Use fewer, or a slimmer taxonomy"
+            f"ancestor, past the closure's limit of {MOST_IMPLIED:,}. Use a slimmer taxonomy"
         )
 
 

@@ -81,7 +81,7 @@ class Graph(Stored):
         return adapters.from_pyg(data, weights)
 
     def to_networkx(self, *, edges: Any = None, nodes: Any = None) -> Any:
-        """A NetworkX graph, whose edges and nodes get the columns of result tables as attributes."""
+        """A NetworkX graph, with the columns of result tables as edge and node attributes."""
         from hyperbranch.data import adapters
 
         return adapters.to_networkx(self, edges, nodes)

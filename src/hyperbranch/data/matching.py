@@ -87,7 +87,7 @@ def with_features(
     matrix = _checked(matrix, account.source, show)
     if matrix.shape[0] != len(names):
         raise InputError(
-            f"{account.source} has {counted(matrix.shape[0], 'row')} for {counted(len(names), 'node')}"
+            f"{account.source} has {matrix.shape[0]:,} rows for {counted(len(names), 'node')}"
         )
     graph, nodes = admit_nodes(graph, names, account, show)
     first = first_rows(nodes)

@@ -31,7 +31,7 @@ def subgraph(graph: Graph, nodes: Array) -> Graph:
     """The rising nodes, numbered from zero, with all the edges between them."""
     place = np.full(graph.n_nodes, -1, np.int32)
     place[nodes] = np.arange(len(nodes))
-    inner = graph.keep_edges((place[graph.edges] >= 0).all(axis=1))
+    inner = graph.keep_edges(place[graph.edges].min(axis=1) >= 0)
     return replace(
         inner,
         ids=graph.ids[nodes],

@@ -82,7 +82,7 @@ def read_graph(
 
 
 def read_taxonomy(source: Any, *, namespace: str | None = None) -> Taxonomy:
-    """Read an OBO file, or a table of `child parent [name]`. `namespace` keeps one OBO namespace."""
+    """Read an OBO file, or a table of `child parent [name]`. `namespace` keeps one of an OBO."""
     if isinstance(source, Taxonomy) and namespace is None:
         return source
     source = Text(source) if is_path(source) else source

@@ -1,5 +1,7 @@
 """Node features, scaled or condensed."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
@@ -7,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from hyperbranch.data.stored import Array
 
-Features = Array | sparse.csr_array
+Features: TypeAlias = Array | sparse.csr_array
 
 _SPARSE_BELOW = 0.25
 

@@ -15,7 +15,7 @@ _FLATTEST = 1e-3
 
 
 def pool_classes(logits: Array, true: Array) -> Array:
-    """The weights for (members, rows, classes) whose weighted sum best predicts the true classes."""
+    """The weights for (members, rows, classes) whose sum best predicts the true classes."""
     centred = logits - logits.mean(axis=2, keepdims=True)
     scale = _spread(centred.reshape(len(logits), -1))
     terms = centred / scale[:, None, None]

@@ -62,7 +62,7 @@ class SoftmaxSum(nn.Module):
     def __init__(self, kinds: tuple[str, ...], dim: int, edge_dropout: float) -> None:
         super().__init__()
         build = {"curvature": CurvatureScores, "attention": lambda: AttentionScores(dim)}
-        self.scores = nn.ModuleDict({kind: build[kind]() for kind in kinds})  # type: ignore[operator]
+        self.scores = nn.ModuleDict({kind: build[kind]() for kind in kinds})
         self.blend = nn.Parameter(torch.zeros(len(kinds)), requires_grad=len(kinds) > 1)
         self.edge_dropout = edge_dropout
 

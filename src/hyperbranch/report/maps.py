@@ -117,7 +117,7 @@ def map_figure(contents: Contents, drawn: pd.DataFrame, view: View) -> go.Figure
     names = dict(enumerate(contents.groups.names)) | {OTHER: contents.groups.other}
     size = float(np.clip(220 / np.sqrt(len(nodes)), 3.5, 10))
     for group, points in nodes.groupby("group"):
-        marker = {"size": size, "opacity": 0.45 if group == OTHER else 0.7}
+        marker: dict[str, object] = {"size": size, "opacity": 0.45 if group == OTHER else 0.7}
         figure.add_trace(_points_trace(points, view, group, names[group], marker))
     for group, points in labels.groupby("group"):
         sizes = plain(4 + 9 * np.sqrt(points["count"] / max(labels["count"].max(), 1)), 1)

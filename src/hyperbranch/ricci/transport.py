@@ -231,7 +231,7 @@ def _cheapest(costs: Array, supply: Array, room: Array) -> float:
 
 @kernel(inline="always")
 def _nearest(distances: Array, settled: Array, room: Array) -> int:
-    """The nearest column that is not settled, or −1. Among equals, one with room ends the search."""
+    """The nearest unsettled column, or −1. Among equals, one with room ends the search."""
     best, least = -1, np.inf
     for column in range(len(distances)):
         distance = distances[column]

@@ -1,11 +1,12 @@
 """The decorator for Numba kernels."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function: TypeAlias = Callable[..., Any]
+"""A kernel takes integers of any width, which its annotations do not spell out."""
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:

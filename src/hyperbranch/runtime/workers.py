@@ -47,6 +47,7 @@ def joined(device: str) -> Iterator[str]:
         return
     import torch
     from torch import distributed
+    from torch.distributed.rendezvous import rendezvous
 
     if on_gpu := device.startswith("cuda"):
         local = int(os.environ["LOCAL_RANK"])
@@ -57,9 +58,9 @@ def joined(device: str) -> Iterator[str]:
             )
         device = f"cuda:{local}"
         torch.cuda.set_device(device)
-    store, _rank, _count = next(distributed.rendezvous("env://"))
+    store, _rank, _count = next(rendezvous("env://"))
     # The store outlives a restart, and would hand out the lost workers' addresses.
-    store = distributed.PrefixStore(os.environ["TORCHELASTIC_RESTART_COUNT"], store)
+    store = distributed.PrefixStore(os.environ["TORCHELASTIC_RESTART_COUNT"], store)  # type: ignore[attr-defined]
     distributed.init_process_group(
         "nccl" if on_gpu else "gloo", store=store, rank=_rank, world_size=_count
     )

@@ -137,7 +137,12 @@ def _summary(
     facts: dict[str, Any] = {"inputs": ()}
     if graph is not None:
         count, parts = connected_components(graph.adjacency, directed=False)
-        statistics = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
+        statistics: dict[str, Any] = {
+            "min": np.min,
+            "median": np.median,
+            "mean": np.mean,
+            "max": np.max,
+        }
         facts |= {
             "inputs": graph.accounts,
             "nodes": graph.n_nodes,

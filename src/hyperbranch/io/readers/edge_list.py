@@ -61,6 +61,6 @@ def _refuse_words(table: Table) -> None:
         if not NUMBER.fullmatch(cell) and cell.lower() not in _MISSING:
             raise table.error(
                 int((table["weight"] == cell).argmax()),
-                f"the third field, {cell[:50]!r}, is not a weight. Part the fields by tabs if names "
+                f"the third field, {cell[:50]!r}, is not a weight. Part fields by tabs if names "
                 "hold spaces, or pick two with --columns 1,2, or end a SIF file's name in .sif",
             )

@@ -145,7 +145,7 @@ class GnnLinks(_Trained, LinkModel):
 
 
 def _memory(graph: Graph, settings: GnnSettings) -> int:
-    """Weights come with Adam's moments and a best copy. Full batches keep each hop for the gradient."""
+    """Weights come with Adam's moments and a best copy. Full batches keep each hop."""
     width, depth = layer_width(settings), max(settings.layers * settings.hops, 1)
     inputs = graph.n_nodes * has_free_vectors(graph, settings) + settings.layers * settings.dim
     inputs += 0 if graph.features is None else graph.features.shape[1]

@@ -45,7 +45,9 @@ class BranchTrainer:
 
     def __post_init__(self) -> None:
         sizes = self.taxonomy.n_labels, self.graph.n_nodes * self.settings.branches
-        rates = np.repeat(np.float32([self.settings.label_rate, self.settings.branch_rate]), sizes)
+        rates = np.repeat(
+            np.array([self.settings.label_rate, self.settings.branch_rate], "f"), sizes
+        )
         self.table = Table.near_origin(rates, self.settings, self.run.rng(0))
         self.hits = self.table.hits[sizes[0] :].reshape(self.graph.n_nodes, -1)
 

@@ -33,7 +33,7 @@ class Gradients(NamedTuple):
     """(rows,) each row's point."""
     sums: Array
     """(rows, dim)."""
-    count: Array
+    used: Array
     """(1,) the rows in use."""
 
 
@@ -167,7 +167,7 @@ def move_along(points: Array, gaps: Array, moved: Array, tangents: Array, flat: 
 def _move(
     points: Array, gaps: Array, x: int, vectors: Array, row: int, scale: float, flat: bool
 ) -> None:
-    """With w = tanh(length/2) along the vector, x ⊕ w = x + gₓ(w + ‖w‖²x)/(1 + 2⟨x,w⟩ + ‖x‖²‖w‖²)."""
+    """With ‖w‖ = tanh(length/2), x ⊕ w = x + gₓ(w + ‖w‖²x)/(1 + 2⟨x,w⟩ + ‖x‖²‖w‖²)."""
     real = points.dtype.type
     square, along = real(0), real(0)
     for axis in range(points.shape[1]):
@@ -198,5 +198,5 @@ def empty_gradients(points: Array, pairs: int) -> Gradients:
         slots=np.full(len(points), -1, np.int32),
         touched=np.zeros(rows, np.int32),
         sums=np.zeros((rows, points.shape[1]), points.dtype),
-        count=np.zeros(1, np.int64),
+        used=np.zeros(1, np.int64),
     )

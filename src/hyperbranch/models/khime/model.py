@@ -91,8 +91,10 @@ class Khime(TwoHeaded):
             owners.append(nodes[active.nonzero()[0]])
         curved = network.settings.space != "euclidean"
         every = network.labels(problem.taxonomy.ancestors[:, self.labels]).numpy()
-        points = [vectors / (1 + curved) for vectors in (every, np.concatenate(kept))]
-        return Embedding(float(curved), None, *points, np.concatenate(owners).astype(np.int32))
+        every, active = [vectors / (1 + curved) for vectors in (every, np.concatenate(kept))]
+        return Embedding(
+            float(curved), None, every, active, np.concatenate(owners).astype(np.int32)
+        )
 
     def curves(self) -> dict[str, list[float]]:
         return self.history

@@ -128,7 +128,7 @@ class KhimeNetwork(nn.Module):
         return self._within_reach(free * (lengths.mean(1, keepdim=True) / lengths))
 
     def labels(self, ancestors: csr_array | None = None) -> Tensor:
-        """(labels, dim) tangent vectors: of the network's labels, or of any with these ancestors."""
+        """(labels, dim) tangent vectors of the known labels, or of any with these ancestors."""
         rows = (
             self._lineages
             if ancestors is None

@@ -104,7 +104,7 @@ def _train(methods: Mapping[str, Settings], problem: LabelProblem, run: Run) -> 
 
 
 def _choose(chosen: Plan, models: dict[str, Any], holdout: LabelHoldout, run: Run) -> LabelBlend:
-    """Weigh again whenever a method drops out, so that the methods that remain repeat the choice."""
+    """Weigh again whenever a method drops out, so that those that remain repeat the choice."""
     if chosen.blend is not None:
         return LabelBlend.of(chosen.blend)
     if max(map(len, holdout.groups)) < ENOUGH:

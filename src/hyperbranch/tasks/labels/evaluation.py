@@ -69,7 +69,7 @@ class Protocol:
     def split(self, seed: int) -> LabelHoldout:
         problem, hidden = self.problem, self.test
         if hidden is None:
-            nodes, further = np.count_nonzero(known_labels(problem)), problem.direct.nnz
+            nodes, further = int(np.count_nonzero(known_labels(problem))), problem.direct.nnz
             hidden = hide_annotations(
                 problem, -(-nodes // 10), -(-further // 10), Run(seed).rng(_TEST)
             )

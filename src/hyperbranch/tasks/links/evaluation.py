@@ -81,7 +81,9 @@ def _nodes(parts: dict[str, Pairs]) -> Any:
 
 def _apart(validation: Pairs, test: Pairs, graph: Graph) -> Pairs:
     """The validation pairs that are not test pairs too."""
-    shared = np.isin(*(pair_keys(pairs.nodes, graph.n_nodes) for pairs in (validation, test)))
+    shared = np.isin(
+        pair_keys(validation.nodes, graph.n_nodes), pair_keys(test.nodes, graph.n_nodes)
+    )
     if not validation.linked[~shared].any():
         raise InputError("every validation link is a test link too. Give tables that share none")
     if shared.any():

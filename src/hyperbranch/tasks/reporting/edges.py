@@ -47,7 +47,9 @@ def neighbourhoods(estimator: Any, nodes: Array, values: Array) -> pd.DataFrame:
     graph = estimator._fitted.problem.graph
     block = graph.matrix(values)[nodes].tocoo()
     table = pd.DataFrame({"node": nodes[block.row], "neighbour": block.col, "kappa": block.data})
-    learned = next(filter(None, (m.model.edge_weights() for m in estimator._fitted.members)), {})
+    learned: dict[str, Any] = next(
+        filter(None, (m.model.edge_weights() for m in estimator._fitted.members)), {}
+    )
     for source, matrix in learned.items():
         table[source] = (
             matrix[table["node"].to_numpy(), table["neighbour"].to_numpy()] if len(table) else []

@@ -54,11 +54,13 @@ def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
     if len(detailed) < graph.n_nodes:
         notes.append(
             f"Predictions and neighbours are included for a random sample of {len(detailed):,} of "
-            f"the {graph.n_nodes:,} nodes, and search finds {len(nodes):,}. `hyperbranch predict` has them all."
+            f"the {graph.n_nodes:,} nodes, and search finds {len(nodes):,}. "
+            "`hyperbranch predict` has them all."
         )
     if len(curvature.values) < graph.n_edges:
         notes.append(
-            f"Curvature is of a random sample of {len(curvature.values):,} of the {graph.n_edges:,} edges."
+            f"Curvature is of a random sample of {len(curvature.values):,} of the "
+            f"{graph.n_edges:,} edges."
         )
     terms, taxonomy = labels.label_tables(problem, predictions.get("label", []))
     known = labels.known_table(problem, detailed, space)

@@ -51,6 +51,6 @@ def known_table(problem: Any, nodes: Array, space: Space | None) -> pd.DataFrame
     points = space.points.reset_index(names="point")
     pairs = known.merge(points.query("branch >= 0")[["node", "branch", "point"]])
     pairs = pairs.merge(points[["label", "point"]], on="label", suffixes=("", "_label"))
-    ends = (space.vectors[pairs[name]] for name in ("point", "point_label"))
-    nearest = pairs.assign(gap=separation(*ends, space.c)).sort_values("gap")
+    first, second = (space.vectors[pairs[name]] for name in ("point", "point_label"))
+    nearest = pairs.assign(gap=separation(first, second, space.c)).sort_values("gap")
     return known.merge(nearest.drop_duplicates(["node", "label"])[["node", "label", "branch"]])
