@@ -54,9 +54,9 @@ def _find_hubs(ranked: Ranked) -> Hubs:
     """Tabulate as many hubs as fit in about 16 bytes an edge."""
     nodes = len(ranked.starts) - 1
     count = min(
-        np.count_nonzero(ranked.degrees > HUB_DEGREE), 64 * (len(ranked.edge) // (2 * nodes) + 1)
+        int(np.sum(ranked.degrees > HUB_DEGREE)), 64 * (len(ranked.edge) // (2 * nodes) + 1)
     )
-    hubs = Hubs(nodes - int(count), np.zeros((nodes, 2, (count + 63) // 64), np.int64))
+    hubs = Hubs(nodes - count, np.zeros((nodes, 2, (count + 63) // 64), np.int64))
     _mark_reach(ranked.starts, ranked.neighbours, hubs.first, hubs.reach)
     return hubs
 

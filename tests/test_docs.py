@@ -1,0 +1,84 @@
+"""The manual's examples, on small tables that have the demo's names. `sh` blocks are run."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+import hyperbranch as hb
+from hyperbranch.models import table
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STAND_INS = {"kiwi": "n5", "ostrich": "n9", "bird.n.01": "g1"}
+
+
+def blocks(page, language):
+    text = page.read_text("utf-8")
+    for word, stand_in in STAND_INS.items():
+        text = text.replace(word, stand_in)
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def demo_like(groups, fit, tmp_path_factory):
+    folder = shutil.copytree(groups, tmp_path_factory.mktemp("manual") / "demo")
+    fit("labels").save(folder / "model.hb")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if p.stem != "contributing" and blocks(p, "(?:sh|python)")],
+    ids=lambda page: page.stem,
+)
+def test_examples_run_as_written(page, demo_like, cli, monkeypatch):
+    monkeypatch.chdir(demo_like)
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if line.startswith("hyperbranch "):
+            done = cli(*shlex.split(line, comments=True)[1:])
+            assert done.status == 0, done.err
+        else:
+            subprocess.run(line, shell=True, check=True)
+    for code in blocks(page, "python"):
+        exec(code, {})
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text("utf-8")):
+            assert (page.parent / name).exists(), (page, name)
+            if anchor:
+                headings = re.findall(
+                    r"^#+ ([\w -]+)", (page.parent / name).read_text("utf-8"), re.MULTILINE
+                )
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (
+                    page,
+                    anchor,
+                )
+
+
+def test_every_method_and_setting_is_in_the_manual():
+    words = set(re.findall(r"`([\w-]+)`", "".join(page.read_text("utf-8") for page in PAGES)))
+    for methods in table.METHODS.values():
+        for name, method in methods.items():
+            assert {name, *method.model.settings_class.model_fields} - words == set()
+
+
+def test_method_takes_one_file_and_one_line(groups, monkeypatch, tmp_path):
+    page, module = (
+        ROOT / "docs" / "contributing.md",
+        types.ModuleType("hyperbranch.models.links.common"),
+    )
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(blocks(page, "python")[0], vars(module))
+    monkeypatch.setitem(table.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(table)).popitem())
+    hb.LinkPredictor("common-neighbours").fit(groups / "edges.tsv").save(tmp_path / "model.hb")
+    model = hb.load(tmp_path / "model.hb")
+    assert model.scores["auroc"][0] > 0.7
+    assert len(model.predict(["n5"])) == 10
