@@ -64,7 +64,7 @@ def test_cluster_gives_the_local_results(client, cli, inputs, fit):
 
 
 def test_worker_killed_in_mid_run_changes_nothing(client, monkeypatch):
-    monkeypatch.setattr(ranked, "BLOCK_STEPS", 1e4)
+    monkeypatch.setattr(ranked, "BLOCK_STEPS", 1e5)
     graph = hb.Graph.from_networkx(nx.powerlaw_cluster_graph(2000, 8, 0.5, seed=0))
     victim, killed = min(client.run(lambda: psutil.Process().pid).values()), threading.Event()
 

@@ -47,7 +47,7 @@ def test_khime_trains_on_two_workers(torchrun, tmp_path):
     job = torchrun("labels", "--method khime --set epochs=20")
     told = job.communicate()[1]
     assert job.returncode == 0, told
-    assert hb.load(tmp_path / "model.hb").scores["mrr"][0] > 0.7
+    assert hb.load(tmp_path / "model.hb").scores["fmax"][0] > 0.7
 
 
 def test_method_that_cannot_be_spread_says_so(torchrun):

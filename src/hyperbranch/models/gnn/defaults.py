@@ -20,7 +20,7 @@ def for_classes(problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSe
             "scaling": "length",
             "dropout": 0.7,
             "weight_decay": 5e-3,
-            "homophily": 1,
+            "homophily": 3,
         }
     return settings.over(recipe | _pace(graph, len(problem.train), settings))
 
