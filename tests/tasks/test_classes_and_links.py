@@ -101,3 +101,19 @@ def test_tuning_does_no_worse_than_the_defaults_and_its_config_repeats_it(fit, t
     tuned = fit(task, method, tune=4)
     assert tuned.scores.iloc[0, 1] >= fit(task, method).scores.iloc[0, 1]
     pd.testing.assert_frame_equal(fit(task, method, tuned.config).predict(), tuned.predict())
+
+
+def test_setting_goes_to_the_methods_that_have_it_and_is_never_lost(graph):
+    settings = {"epochs": 2, "burn_in": 1, "lorentz": {"dim": 3}}
+    runs = hb.evaluate("links", graph, methods="auto,lorentz", settings=settings, seeds=np.int64(1))
+    assert runs["method"].tolist()[:2] == ["auto", "lorentz"]
+    with pytest.raises(hb.InputError, match="auto does not train gcn"):
+        hb.LinkPredictor(settings={"gcn": {"dim": 4}})
+
+
+def test_ids_that_differ_by_a_space_stay_apart(tmp_path):
+    model = hb.LinkPredictor("degree-product").fit(
+        hb.Graph.from_networkx(nx.path_graph(["a ", "a", "b", "c"]))
+    )
+    assert model.predict(["a "], top=1).iloc[0, :2].tolist() == ["a ", "b"]
+    model.report(tmp_path / "report.html")

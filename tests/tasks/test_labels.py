@@ -174,3 +174,44 @@ def test_publishers_yeast_files_give_names_and_take_symbols(shared, cli, write, 
     assert (best[0], best[-1]) == ("4932.YBR160W", "CDC28")
     assert best[1].startswith("GO:")
     assert not best[2].startswith("GO:")
+
+
+def test_new_edges_are_weighed_and_filtered_as_the_fits_were(fit, tables):
+    graph = hb.read_graph(
+        tables["edges"].assign(weight=500),
+        weights="strength",
+        min_weight=400,
+        aliases=[("n5", "five")],
+    )
+    model = fit("labels", "vote", graph=graph)
+    edges = [("x", "n5", 450), ("x", "five", 900), ("x", "n6", 600), ("x", "n7", 100)]
+    assert model.predict(new_edges=edges, top=1, by="probability")[
+        ["label", "degree"]
+    ].values.tolist() == [["g1", 2]]
+    with pytest.raises(hb.InputError, match="a third column"):
+        model.predict(new_edges=[("x", "n5")])
+
+
+def test_held_out_tables_are_filtered_by_evidence_and_must_leave_something(tables):
+    rows = tables["annotations"].assign(evidence="IDA")
+    given = {
+        "taxonomy": tables["taxonomy"],
+        "annotations": hb.read_annotations(rows, evidence="experimental"),
+    }
+    with pytest.raises(hb.InputError, match="other evidence"):
+        hb.evaluate("labels", tables["edges"], test=rows[:9].assign(evidence="IEA"), **given)
+    with pytest.raises(hb.InputError, match="every annotation is held out"):
+        hb.evaluate("labels", tables["edges"], validation=rows, **given)
+
+
+def test_few_annotations_give_tempered_probabilities_and_a_notice(caplog):
+    taxonomy, annotations = (
+        [("x", "r"), ("y", "r"), ("z", "r")],
+        [("a", "x"), ("b", "x"), ("c", "y")],
+    )
+    for seed in range(3):
+        model = hb.LabelPredictor("vote", seed=seed).fit(
+            [("a", "b"), ("b", "c")], taxonomy, annotations
+        )
+        assert model.predict()["probability"].between(0.02, 0.98).all()
+    assert "rough guess" in caplog.text

@@ -26,7 +26,7 @@ Aliases = Annotated[Path | None, _file("Other names for the nodes: node alias.")
 Classes = Annotated[Path | None, _file("node class [split].")]
 Taxonomy = Annotated[Path | None, _file("An OBO file, or child parent [name].")]
 Annotations = Annotated[Path | None, _file("A GAF or GMT file, or node label.")]
-Validation = Annotated[Path | None, _file("Held-out rows that choose and stop.")]
+Validation = Annotated[Path | None, _file("Held-out rows that choose and calibrate.")]
 Test = Annotated[Path | None, _file("Held-out rows to score.")]
 Columns = Annotated[
     str | None,

@@ -50,6 +50,8 @@ def predict(
     for name in asked.keys() - signature(estimator.predict).parameters:
         flag = name.replace("_", "-")
         raise InputError(f"{model} predicts {estimator.task}, and --{flag} does not apply to those")
+    if pairs is not None and top is not None:
+        raise InputError("--pairs scores every pair given, so --top does not apply")
     if layout == "cafa":
         if estimator.task != "labels":
             raise InputError(f"{model} predicts {estimator.task}, and CAFA's table holds labels")

@@ -32,10 +32,11 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
             example,
         )
     edges = np.vstack([graph.edges, ends[fresh]])
-    _, order = np.unique(pair_keys(edges, len(ids)), return_index=True)
-    weights = None
+    weights, turn = None, np.arange(len(edges))
     if graph.weights is not None and more.weights is not None:
-        weights = np.concatenate([graph.weights, more.weights[fresh]])[order]
+        weights = np.concatenate([graph.weights, more.weights[fresh]])
+        turn = np.argsort(weights if graph.weighting == "length" else -weights)
+    order = turn[np.unique(pair_keys(edges[turn], len(ids)), return_index=True)[1]]
     added = len(ids) - graph.n_nodes
     longer = replace(
         graph,
@@ -43,7 +44,7 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
         edges=edges[order],
         position=order,
         flipped=np.zeros(len(order), bool),
-        weights=weights,
+        weights=None if weights is None else weights[order],
         features=None,
         names=None if graph.names is None else np.append(graph.names, [""] * added),
     )

@@ -66,7 +66,16 @@ def build_graph(
         weights = _merge(values[live[order]], starts, weighting, account)
     edges, flipped = np.sort(ends[first], axis=1), ends[first, 0] > ends[first, 1]
     position = first.astype(np.int32)
-    return Graph(ids, edges, position, flipped, weights, weighting, accounts=(account,))
+    return Graph(
+        ids,
+        edges,
+        position,
+        flipped,
+        weights,
+        weighting,
+        accounts=(account,),
+        min_weight=min_weight,
+    )
 
 
 def with_nodes(graph: Graph, new: Array) -> Graph:

@@ -38,6 +38,8 @@ class Graph(Stored):
     """(aliases,) the node of each, or a negative number for a name that fits several."""
     accounts: tuple[Account, ...] = ()
     """What became of the rows of each input."""
+    min_weight: float | None = None
+    """The weight below which edges were dropped."""
 
     @staticmethod
     def from_edges(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from hyperbranch.data.account import counted
 from hyperbranch.data.annotations import find_labels, match_annotations
 from hyperbranch.data.appending import append_nodes
 from hyperbranch.data.graph import Graph
@@ -16,7 +17,7 @@ from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.splits import pair_keys
 from hyperbranch.data.stored import Array
 from hyperbranch.data.taxonomy import Taxonomy
-from hyperbranch.io.read import read_annotations, read_graph, read_taxonomy
+from hyperbranch.io.read import read_annotations, read_more_edges, read_taxonomy
 from hyperbranch.io.readers import schemas
 from hyperbranch.io.readers.table import Table, read_table
 
@@ -70,15 +71,18 @@ def read_labelling(graph: Graph, taxonomy: Any, annotations: Any) -> LabelProble
     return problem
 
 
-def read_held_out_labels(source: Any, problem: LabelProblem, role: str) -> csr_array:
+def read_held_out_labels(
+    source: Any, problem: LabelProblem, role: str, evidence: tuple[str, ...] | None
+) -> csr_array:
+    """`evidence` is the training annotations' filter, which holds for rows that have a code."""
     given = read_annotations(source)
-    given = replace(given, account=replace(given.account, role=role))
+    given = replace(given, account=replace(given.account, role=role), wanted=evidence)
     return read_labelling(problem.graph, problem.taxonomy, given).direct
 
 
 def read_new_edges(source: Any, problem: LabelProblem) -> LabelProblem:
     """The problem with the nodes that these edges bring, after its own."""
-    return append_nodes(problem, read_graph(source, weights=problem.graph.weighting))
+    return append_nodes(problem, read_more_edges(source, problem.graph))
 
 
 def read_nodes(source: Any, graph: Graph) -> Array:
@@ -136,9 +140,9 @@ def known_nodes(table: Table, role: str, graph: Graph) -> Array:
         if nodes[row] != UNKNOWN:
             cause = "is ambiguous: it fits several nodes. Give the node's id"
         others = np.count_nonzero(nodes < 0) - 1
-        hints = [f"{others:,} more rows do not match"] * bool(others) + date_notice(
-            names[nodes < 0]
-        )
+        hints = [f"There is no match for {counted(others, 'more row')} either"] * bool(
+            others
+        ) + date_notice(names[nodes < 0])
         raise table.error(row, ". ".join([f"{names[row]!r} {cause}", *hints]))
     return nodes
 

@@ -81,6 +81,22 @@ def read_graph(
     return replace(graph, accounts=(*graph.accounts, *accounts)) if accounts else graph
 
 
+def read_more_edges(source: Any, like: Graph) -> Graph:
+    """Edges to add to a graph, whose weights mean and are filtered as that graph's were."""
+    rows = _read_edges(source, None)
+    if rows.weights is None and like.weighting != "ignore":
+        raise InputError(
+            f"the model's edges have a {like.weighting}. Give {rows.name} a third column"
+        )
+    least = None if rows.weights is None else like.min_weight
+    if like.weighting == "ignore" and least is None and rows.weights is not None:
+        rows.account.notes.append("the weights are ignored, as the model has none")
+        rows.weights = None
+    graph = build_graph(rows, like.weighting, least)
+    rows.account.announce()
+    return graph
+
+
 def read_taxonomy(source: Any, *, namespace: str | None = None) -> Taxonomy:
     """Read an OBO file, or a table of `child parent [name]`. `namespace` keeps one of an OBO."""
     if isinstance(source, Taxonomy) and namespace is None:

@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 
 def write_cafa(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> None:
     """Write a table of predicted labels. CAFA wants confidences in (0, 1], to three decimals."""
-    if not {"node", "label", "probability"} <= set(frame.columns):
-        raise InputError("CAFA's table holds labels. Use a model from `fit labels`")
+    if frame["probability"].isna().any():
+        raise InputError("CAFA's table needs probabilities, and this model had too few annotations")
     for column in ("node", "label"):
         _refuse_spaces(frame[column])
     rounded = frame["probability"].astype(float).round(3)

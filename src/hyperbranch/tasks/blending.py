@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.errors import InputError
 from hyperbranch.models.base import P
 from hyperbranch.models.run import Run
 from hyperbranch.models.settings import Settings
@@ -43,8 +42,6 @@ class WeightedSum(Stored):
 
 
 class BlendingEstimator(Estimator[P]):
-    _candidates: ClassVar[tuple[str, ...]]
-    """What `auto` compares."""
     _fallback: ClassVar[tuple[str, ...]]
     """What `auto` blends evenly when it has too little data to compare."""
     _rivals: ClassVar[tuple[str, ...]]
@@ -62,18 +59,11 @@ class BlendingEstimator(Estimator[P]):
         """The member that `auto` keeps, once the validation data has done its work."""
         return member
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        if self.method == "auto":
-            plan_auto(self.task, self._candidates, self.settings)
-
     def _hold_out(self, problem: P, run: Run) -> tuple[P, Any]:
         holdout = self._split(
             problem, plan_named(self.task, self.method, self.settings).members.items(), run
         )
-        if not holdout.size:
-            raise InputError("tuning needs validation data, and this fit can hold none out")
-        return holdout.training, holdout
+        return holdout.training, holdout if holdout.size else None
 
     @classmethod
     def _validate(cls, model: Any, training: P, validation: Any) -> float:
@@ -108,8 +98,7 @@ class BlendingEstimator(Estimator[P]):
         plan = plan.among(able)
         names = plan.candidates
         if holdout.size < ENOUGH:
-            names = [name for name in names if name in self._fallback] or names
-            log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
+            names = plan.fallback(self._fallback)
             return replace(plan.narrowed(names), blend=dict.fromkeys(names, 1.0))
         graph = holdout.training.graph
         if len(names) == 1 or graph.n_nodes + graph.n_edges <= LARGE:

@@ -1,6 +1,5 @@
 """What the three estimators share: their options, the course of a fit, and their outputs."""
 
-import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -25,15 +24,16 @@ from hyperbranch.runtime.parallel import Cluster, count_jobs
 from hyperbranch.tasks import narration, tuning
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.members import Member
+from hyperbranch.tasks.plan import plan_auto
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-log = logging.getLogger(__name__)
-
 
 class Estimator(ABC, Generic[P]):
     task: ClassVar[str]
+    _candidates: ClassVar[tuple[str, ...]]
+    """What `auto` compares."""
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class Estimator(ABC, Generic[P]):
 
     @abstractmethod
     def _hold_out(self, problem: P, run: Run) -> tuple[P, Any]:
-        """The problem to train on and the validation data, as `_learn` splits them."""
+        """The problem to train on and any validation data, as `_learn` splits them."""
 
     @classmethod
     @abstractmethod
@@ -137,7 +137,9 @@ class Estimator(ABC, Generic[P]):
 
     def _check_options(self) -> None:
         check_device(self.device)
-        if self.method != "auto":
+        if self.method == "auto":
+            plan_auto(self.task, self._candidates, self.settings)
+        else:
             parse_settings(self.task, self.method, self.settings)
         if self._trials:
             tuning.search_space(self.task, self.method, self.settings)
@@ -169,6 +171,8 @@ class Estimator(ABC, Generic[P]):
 
     def _tuned(self, problem: P, run: Run) -> dict[str, Any]:
         training, validation = self._hold_out(problem, run)
+        if validation is None:
+            raise InputError("tuning needs validation data, and this fit can hold none out")
         study = tuning.Study(self.task, self.method, training, validation, self._validate)
         return tuning.tune(study, self.settings, self._trials, run.part("tune"), self._cluster)
 

@@ -1,8 +1,7 @@
 """Comparing methods on held-out data, over several seeds."""
 
-import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +10,14 @@ import pandas as pd
 from hyperbranch.errors import InputError
 from hyperbranch.io.read import read_graph
 from hyperbranch.models.settings import refuse_unknown
-from hyperbranch.models.table import METHODS, find_method
+from hyperbranch.models.table import find_method
 from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import Cluster, count_jobs, spread
 from hyperbranch.runtime.progress import quietly, track
 from hyperbranch.tasks import narration
 from hyperbranch.tasks.members import feasible, share_settings
+from hyperbranch.tasks.plan import AutoSettings, plan_auto
 from hyperbranch.tasks.table import find_protocol
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def evaluate(
     trials on each seed's validation data.
     """
     kind = find_protocol(task)
-    named = _settings_by_method(task, _names(methods), settings or {})
+    named = _settings_by_method(kind.estimator, _names(methods), settings or {})
     options = {"jobs": count_jobs(jobs), "device": device}
     for method, given in named.items():
         kind.estimator(method, settings=given, tune=tune, **options)
@@ -104,30 +102,31 @@ def _names(methods: str | Sequence[str]) -> list[str]:
 
 
 def _seeds(seeds: int | Sequence[int]) -> list[int]:
-    numbers = list(range(seeds) if isinstance(seeds, int) else seeds)
+    numbers = list(seeds if isinstance(seeds, Iterable) else range(seeds))
     if not numbers:
         raise InputError("seeds must be at least 1")
     return numbers
 
 
 def _settings_by_method(
-    task: str, names: list[str], given: Mapping[str, Any]
+    estimator: Any, names: list[str], given: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
-    """Each method's part of the settings. `auto` gets them all, and checks them itself."""
-    tables = {key: given[key] for key in given if key in METHODS[task]}
-    plain = {key: given[key] for key in given if key not in tables}
-    fields = {
-        name: find_method(task, name).model.settings_class.model_fields
-        for name in names
-        if name != "auto"
-    }
-    if "auto" not in names:
-        known = {key for keys in fields.values() for key in keys}
-        refuse_unknown([*plain, *(tables.keys() - names)], list(known), " or ".join(names))
+    """Each method's part of the settings. `auto` has its own keys, and those of its members."""
+    task, known = estimator.task, {}
+    for name in names:
+        if name == "auto":
+            own = {key: given[key] for key in AutoSettings.model_fields if key in given}
+            members = plan_auto(task, estimator._candidates, own).members
+            fields = (type(settings).model_fields for settings in members.values())
+            known[name] = set(members).union(AutoSettings.model_fields, *fields)
+        else:
+            known[name] = set(find_method(task, name).model.settings_class.model_fields)
+    tables = {name: given[name] for name in names if isinstance(given.get(name), Mapping)}
+    refuse_unknown(
+        given.keys() - tables.keys(), list(set().union(*known.values())), " or ".join(names)
+    )
     return {
-        name: dict(given)
-        if name == "auto"
-        else {key: plain[key] for key in plain if key in fields[name]} | dict(tables.get(name, {}))
+        name: {key: given[key] for key in given if key in known[name]} | dict(tables.get(name, {}))
         for name in names
     }
 

@@ -57,7 +57,7 @@ class Summary:
                 (
                     "Components",
                     f"{self.components:,}; the largest has {self.largest_component:,} nodes, and "
-                    f"{self.isolated_nodes:,} nodes have no edge",
+                    f"there is no edge at {self.isolated_nodes:,}",
                 ),
                 (
                     "Degrees",

@@ -1,14 +1,18 @@
 """Which methods `auto` tries, with which settings, and the config that repeats its choice."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
+from hyperbranch.errors import InputError
 from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import parse_settings
+from hyperbranch.models.table import METHODS, parse_settings
 from hyperbranch.tasks.members import share_settings
+
+log = logging.getLogger(__name__)
 
 _HYPERBOLIC = {"classes": "khgcn", "links": "khgcn", "labels": "khime"}
 """The member that `auto` always keeps, for its embedding."""
@@ -49,6 +53,12 @@ class Plan:
             return self
         return Plan(able, [name for name in self.candidates if name in able] or list(able), None)
 
+    def fallback(self, usual: Collection[str]) -> list[str]:
+        """The candidates to blend evenly, for want of data to compare them on."""
+        names = [name for name in self.candidates if name in usual] or self.candidates
+        log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
+        return names
+
     def narrowed(self, names: Collection[str]) -> "Plan":
         """The plan for only these candidates."""
         wanted = {*names, *_HYPERBOLIC.values()}
@@ -71,4 +81,9 @@ def plan_auto(task: str, usual: Sequence[str], given: Mapping[str, Any]) -> Plan
     blend = own.blend and {name: weight for name, weight in own.blend.items() if weight}
     candidates = list(dict.fromkeys(blend or own.methods or usual))
     names = list(dict.fromkeys([_HYPERBOLIC[task], *candidates]))
+    for name in given.keys() & METHODS[task].keys() - set(names):
+        raise InputError(
+            f"auto does not train {name}, so its settings would do nothing. "
+            "Name it with --method, or add it to the setting methods"
+        )
     return Plan(share_settings(task, names, given, besides=keys), candidates, blend)

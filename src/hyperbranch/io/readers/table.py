@@ -178,7 +178,10 @@ def _from_memory(source: Any, schema: Schema) -> Table:
     layout = Layout("\t", 1, [str(column) for column in frame.columns])
     name_columns(layout, schema, name, frame.shape[1])
     frame = frame[~(frame.isna() | (frame == "")).all(axis=1)]
-    columns = {role: _cleaned(frame.iloc[:, column]) for role, column in layout.columns.items()}
+    exact = not isinstance(source, pd.DataFrame | pd.Series)  # a frame may come from a typed file
+    columns = {
+        role: _cleaned(frame.iloc[:, column], exact) for role, column in layout.columns.items()
+    }
     if schema.wide:
         unwanted = [*range(layout.skip), *layout.columns.values()]
         columns["others"] = frame.iloc[:, np.delete(np.arange(frame.shape[1]), unwanted)].to_numpy()
@@ -212,7 +215,9 @@ def _as_frame(source: Any, schema: Schema, name: str) -> pd.DataFrame:
     return source.reset_index(drop=True)
 
 
-def _cleaned(column: pd.Series) -> Array:
-    cells = objects([cell.strip() if type(cell) is str else cell for cell in column.tolist()])
+def _cleaned(column: pd.Series, exact: bool) -> Array:
+    cells = objects(
+        [cell.strip() if type(cell) is str and not exact else cell for cell in column.tolist()]
+    )
     cells[column.isna().to_numpy()] = ""
     return cells

@@ -38,7 +38,7 @@ class BoostedClasses(Settling):
 
     @classmethod
     def obstacle(cls, problem: ClassProblem, settings: BoostedClassSettings) -> str | None:
-        return "needs features" if problem.graph.features is None else None
+        return "needs features (--features FILE)" if problem.graph.features is None else None
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: BoostedClassSettings, run: Run) -> Self:

@@ -87,7 +87,7 @@ class Perceptron(GnnClasses):
 
     @classmethod
     def obstacle(cls, problem: ClassProblem, settings: Any) -> str | None:
-        return "needs features" if problem.graph.features is None else None
+        return "needs features (--features FILE)" if problem.graph.features is None else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.metrics.calibration import reliability
 from hyperbranch.models.labels.frequency import known_labels
 from hyperbranch.models.pooling import Calibration, cross_calibrated
+from hyperbranch.tasks.blending import ENOUGH
 from hyperbranch.tasks.labels.blend import LabelBlend
 from hyperbranch.tasks.labels.holdout import Calls, LabelHoldout, Outcome
 from hyperbranch.tasks.labels.ranking import LabelRanker
@@ -25,7 +26,7 @@ def calibrate(
 ) -> tuple[LabelBlend, dict[str, list[float]]]:
     """The calibrated blend and its reliability. One kind of node may stand in for the other."""
     kinds = _annotated_cases(ranker, holdout, outcome, rng), _cases(outcome.bare, 1)
-    annotated, bare = (Calibration.fit(*cases) if len(cases[0]) else None for cases in kinds)
+    annotated, bare = (_fit(*cases) if len(cases[0]) else None for cases in kinds)
     blend = LabelBlend(
         replace(ranker.blend.annotated, calibration=annotated or bare),
         replace(ranker.blend.bare, calibration=bare or annotated),
@@ -39,6 +40,16 @@ def calibrate(
         return blend, {}
     true, probabilities, counts = map(np.concatenate, zip(*checked, strict=True))
     return blend, reliability(true, probabilities, weights=counts)
+
+
+def _fit(log_odds: Array, true: Array, counts: Array) -> Calibration:
+    """A few cases would give near certainty, so two imagined ones, true and false, temper them."""
+    if min(true.sum(), (~true).sum()) >= ENOUGH:
+        return Calibration.fit(log_odds, true, counts)
+    imagined = np.full(len(true), 1 / len(true))
+    return Calibration.fit(
+        np.tile(log_odds, 2), np.r_[true, ~true], np.r_[counts + imagined, imagined]
+    )
 
 
 def _annotated_cases(

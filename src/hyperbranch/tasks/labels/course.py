@@ -26,6 +26,7 @@ from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
 log = logging.getLogger(__name__)
 
 RIVALS = ("frequency", "vote", "spectral", "ease")
+CANDIDATES = ("khime", *RIVALS)
 _CHEAPEST = ("frequency", "vote")
 """Every fit shows their scores."""
 _FALLBACK = ("khime", "vote", "ease")
@@ -37,22 +38,22 @@ _SPLIT, _WEIGH, _CONTROLS = 11, 12, 14  # streams of random numbers
 
 def plan(method: str, settings: Mapping[str, Any]) -> Plan:
     if method == "auto":
-        return plan_auto("labels", ("khime", *RIVALS), settings)
+        return plan_auto("labels", CANDIDATES, settings)
     return plan_named("labels", method, settings)
 
 
 def split(
     problem: LabelProblem, members: Mapping[str, Settings], run: Run, *, once: bool
 ) -> LabelHoldout:
-    """A method that trains once loses what is hidden, so less is, and no node loses everything
-    to a method that cannot take the annotations back."""
+    """A method that trains once loses what is hidden, so less is. One that learns a point for each
+    node cannot take a node's annotations back, so still fewer nodes lose them all."""
     if problem.validation is not None:
         return LabelHoldout.of(problem, problem.validation)
     share, annotated = 0.05 if once else 0.1, np.count_nonzero(known_labels(problem))
     nodes = min(int(np.ceil(share * annotated)), _MOST_NODES)
     further = min(int(np.ceil(share * problem.direct.nnz)), _MOST_FURTHER)
     if once and not all(find_method("labels", name).model.inductive for name in members):  # type: ignore[attr-defined]
-        nodes = 0 if problem.direct.nnz - annotated >= ENOUGH else nodes
+        nodes = min(nodes, max(nodes // 5, ENOUGH))
     return LabelHoldout.of(problem, hide_annotations(problem, nodes, further, run.rng(_SPLIT)))
 
 
@@ -88,8 +89,10 @@ def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: 
         scores |= {name: _alone(everyone[name], holdout) for name in everyone if name != method}
     if blend.bare.calibration is None:
         log.warning("Too few annotations to hold any out, so probability stays empty.")
+    elif holdout.hidden.nnz < ENOUGH:
+        log.warning("Few annotations could be held out, so probability is only a rough guess.")
 
-    problem = replace(problem, validation=None) if problem.validation is None else holdout.training
+    problem = problem if problem.validation is None else holdout.training
     if not once and holdout.training.direct.nnz < problem.direct.nnz:
         members = _train(chosen.members, problem, run.part("all"))
     config = chosen.config() if method == "auto" else chosen.members[method].as_dict()
@@ -108,9 +111,7 @@ def _choose(chosen: Plan, models: dict[str, Any], holdout: LabelHoldout, run: Ru
     if chosen.blend is not None:
         return LabelBlend.of(chosen.blend)
     if max(map(len, holdout.groups)) < ENOUGH:
-        names = [name for name in models if name in _FALLBACK] or list(models)
-        log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
-        return LabelBlend.even(names)
+        return LabelBlend.even(chosen.fallback(_FALLBACK))
     while True:
         blend = weigh(
             LabelRanker(holdout.training, models, LabelBlend.even([])), holdout, run.rng(_WEIGH)

@@ -12,6 +12,7 @@ from hyperbranch.data.splits import hide_annotations
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_labels, read_labelling
+from hyperbranch.io.read import read_annotations
 from hyperbranch.metrics.hime import hime_measures
 from hyperbranch.models.labels.columns import realign
 from hyperbranch.models.labels.frequency import known_labels
@@ -49,10 +50,11 @@ class Protocol:
             raise InputError("--classes does not apply to labels. Leave it out")
         if taxonomy is None or annotations is None:
             raise InputError("evaluating labels needs --taxonomy FILE and --annotations FILE")
+        annotations = read_annotations(annotations)
         problem = read_labelling(graph, taxonomy, annotations)
         parts = {"validation": validation, "test": test}
         given = (
-            None if rows is None else read_held_out_labels(rows, problem, role)
+            None if rows is None else read_held_out_labels(rows, problem, role, annotations.wanted)
             for role, rows in parts.items()
         )
         return cls(problem, *given)
@@ -62,6 +64,10 @@ class Protocol:
         validation = self.validation
         if validation is not None:
             validation = (validation > holdout.hidden).astype(np.float32)
+            if not validation.nnz:
+                raise InputError(
+                    "every validation row is a test row too. Give tables that share none"
+                )
         estimator._fit(replace(holdout.training, validation=validation))
         ranker = estimator._ranker(estimator._fitted.problem)
         return holdout.metrics(ranker) | _hime_measures(ranker, holdout)
@@ -74,11 +80,9 @@ class Protocol:
                 problem, -(-nodes // 10), -(-further // 10), Run(seed).rng(_TEST)
             )
         holdout = LabelHoldout.of(problem, hidden)
-        if not holdout.training.direct.nnz:
-            raise InputError("every annotation is held out, so none is left to learn from")
         if not holdout.hidden.nnz:
             raise InputError(
-                "no held-out annotation is new: each is a root, or implied by a known one"
+                "no annotation is left to score: too few, or only roots and implied ones"
             )
         return holdout
 

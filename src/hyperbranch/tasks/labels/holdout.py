@@ -11,6 +11,7 @@ from hyperbranch.data.account import counted
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.splits import without_annotations
 from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
 from hyperbranch.metrics.labels import SHORTLIST, fmax, hidden_ranks, rank_metrics
 from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.labels.frequency import known_labels
@@ -40,6 +41,8 @@ class LabelHoldout:
     @classmethod
     def of(cls, problem: LabelProblem, hidden: csr_array) -> Self:
         training = without_annotations(problem, hidden)
+        if not training.direct.nnz:
+            raise InputError("every annotation is held out, so none is left to learn from")
         new = csr_array((hidden > training.closure).multiply(~problem.taxonomy.is_root), dtype="f")
         new.eliminate_zeros()
         return cls(training, new)

@@ -29,6 +29,7 @@ class LabelPredictor(Estimator[LabelProblem]):
     """Predicts the labels of a taxonomy that each node's annotations lack."""
 
     task = "labels"
+    _candidates = course.CANDIDATES
 
     def fit(self, graph: Any, taxonomy: Any, annotations: Any) -> Self:
         """Learn from the network, any features, and the annotations that are recorded."""
@@ -88,11 +89,6 @@ class LabelPredictor(Estimator[LabelProblem]):
                 )
         return read_new_edges(source, problem)
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        if self.method == "auto":
-            course.plan(self.method, self.settings)
-
     def _learn(self, problem: LabelProblem, settings: Mapping[str, Any], run: Run) -> Fitted:
         return course.learn(self.method, problem, settings, run)
 
@@ -100,9 +96,7 @@ class LabelPredictor(Estimator[LabelProblem]):
         holdout = course.split(
             problem, course.plan(self.method, self.settings).members, run, once=False
         )
-        if not holdout.hidden.nnz:
-            raise InputError("tuning needs validation data, and this fit can hold none out")
-        return holdout.training, holdout
+        return holdout.training, holdout if holdout.hidden.nnz else None
 
     @classmethod
     def _validate(cls, model: Any, training: LabelProblem, validation: Any) -> float:

@@ -65,7 +65,7 @@ class Protocol:
         if drawn := [name for name in _SHARES if name not in parts]:
             counts = [max(1, round(_SHARES[name] * graph.n_edges)) for name in drawn]
             if sum(counts) >= graph.n_edges:
-                raise InputError(f"{graph.n_edges} edges are too few to hold some out and train")
+                raise InputError("the network has too few edges to hold some out and train")
             graph, hidden = split_links(graph, counts, rng, avoid=_nodes(parts))
             parts |= dict(zip(drawn, hidden, strict=True))
         if any(pairs.linked.all() for pairs in parts.values()):

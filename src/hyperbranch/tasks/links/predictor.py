@@ -61,6 +61,10 @@ class LinkPredictor(BlendingEstimator[LinkProblem]):
         if nodes is not None:
             raise InputError("predict takes nodes or pairs, and not both. Leave one out")
         given = read_pairs(pairs, graph)
+        if (loops := given[given[:, 0] == given[:, 1], 0]).size:
+            log.warning(
+                "%s is paired with itself, and such a score means nothing.", graph.ids[loops[0]]
+            )
         scores = self._ranker().score(given)
         return self._table(given, scores, ranks_by_source(given[:, 0], scores))
 

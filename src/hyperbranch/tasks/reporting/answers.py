@@ -10,7 +10,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.models.labels.columns import used_labels
 
 _SHOWN = 5
-_MOST_LABELS = 6_000
+MOST_LABELS = 6_000
 
 
 def node_classes(estimator: Any) -> Array | None:
@@ -27,12 +27,10 @@ def predictions(estimator: Any, nodes: Array) -> tuple[pd.DataFrame, pd.DataFram
     """The best for each of these nodes, and for labels the best of them for each label."""
     problem = estimator._fitted.problem
     ids, candidates = problem.graph.ids, pd.DataFrame({"label": [], "node": [], "probability": []})
-    found = estimator.predict(pd.DataFrame({"node": ids[nodes]}), top=_SHOWN).rename(
-        columns={"source": "node"}
-    )
+    found = estimator.predict(ids[nodes], top=_SHOWN).rename(columns={"source": "node"})
     if estimator.task == "labels":
         labels = used_labels(problem)
-        labels = np.sort(labels[np.argsort(-problem.closure.sum(axis=0)[labels])[:_MOST_LABELS]])
+        labels = np.sort(labels[np.argsort(-problem.closure.sum(axis=0)[labels])[:MOST_LABELS]])
         best = estimator._ranker(problem, labels).best_nodes(labels, nodes, _SHOWN, "probability")
         candidates = pd.DataFrame(
             {"label": best.labels, "node": best.nodes, "probability": best.probabilities}

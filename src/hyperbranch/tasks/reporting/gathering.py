@@ -64,6 +64,10 @@ def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
         )
     terms, taxonomy = labels.label_tables(problem, predictions.get("label", []))
     known = labels.known_table(problem, detailed, space)
+    if len(known) and len(known) < problem.direct[detailed].nnz:
+        notes.append(f"A node shows at most {labels.MOST_KNOWN} of its known labels.")
+    if estimator.task == "labels" and len(terms) > answers.MOST_LABELS:
+        notes.append(f"Only the {answers.MOST_LABELS:,} commonest labels show their best nodes.")
     return Contents(
         _overview(estimator), groups, nodes, terms, taxonomy, known, predictions, candidates,
         neighbours, space, curvature, examples.tolist(), notes, estimator.seed % 2**32,

@@ -9,7 +9,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.report.contents import Space
 from hyperbranch.report.projection import separation
 
-_KNOWN = 12
+MOST_KNOWN = 30
 
 
 def label_counts(problem: Any) -> Array:
@@ -45,7 +45,7 @@ def known_table(problem: Any, nodes: Array, space: Space | None) -> pd.DataFrame
     if getattr(problem, "direct", None) is None:
         return pd.DataFrame(columns=["node", "label", "branch"])
     rows, labels = problem.direct[nodes].nonzero()
-    known = pd.DataFrame({"node": nodes[rows], "label": labels}).groupby("node").head(_KNOWN)
+    known = pd.DataFrame({"node": nodes[rows], "label": labels}).groupby("node").head(MOST_KNOWN)
     if space is None or space.points["branch"].max() < 0:
         return known.assign(branch=-1)
     points = space.points.reset_index(names="point")
