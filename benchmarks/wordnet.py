@@ -13,7 +13,7 @@ from benchmarks.common import chosen_settings, print_table, remembered, seconds
 from scripts.wordnet import Nouns
 
 SCORED_NODES = 5_000
-SLICE = 50_000
+SLICE = 30_000
 
 
 def closure() -> pd.DataFrame:
@@ -56,13 +56,14 @@ def measure(method: str) -> dict[str, str]:
 
 
 def epochs() -> dict[str, str]:
-    pairs, settings = closure()[:SLICE], {"hierarchy": True, "negatives": 20, "epochs": 20}
+    """With few negatives, as gensim draws a batch of them again whenever two are the same."""
+    pairs, settings = closure()[:SLICE], {"hierarchy": True, "negatives": 5, "epochs": 20}
     graph = hb.read_graph(pairs)
     ours = (
         seconds(lambda: hb.LinkPredictor("poincare", settings=settings, jobs=1).fit(graph), 2) / 20
     )
     peer = PoincareModel(
-        list(pairs.itertuples(index=False, name=None)), size=10, negative=20, burn_in=0
+        list(pairs.itertuples(index=False, name=None)), size=10, negative=5, burn_in=0
     )
     theirs = seconds(lambda: peer.train(epochs=1))
     return {

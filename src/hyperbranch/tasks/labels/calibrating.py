@@ -25,7 +25,10 @@ def calibrate(
     ranker: LabelRanker, holdout: LabelHoldout, outcome: Outcome, rng: np.random.Generator
 ) -> tuple[LabelBlend, dict[str, list[float]]]:
     """The calibrated blend and its reliability. One kind of node may stand in for the other."""
-    kinds = _annotated_cases(ranker, holdout, outcome, rng), _cases(outcome.bare, 1)
+    kinds = (
+        _annotated_cases(ranker, holdout, outcome, rng),
+        _cases(outcome.bare, holdout.say[holdout.groups[1], None]),
+    )
     annotated, bare = (_fit(*cases) if len(cases[0]) else None for cases in kinds)
     blend = LabelBlend(
         replace(ranker.blend.annotated, calibration=annotated or bare),
@@ -68,10 +71,10 @@ def _annotated_cases(
     return log_odds, true, counts
 
 
-def _cases(calls: Calls, count: float) -> Cases:
+def _cases(calls: Calls, count: float | Array) -> Cases:
     made = calls.log_odds > -np.inf
     return (
         calls.log_odds[made].astype(float),
         calls.correct[made],
-        np.full(made.sum(), count, float),
+        np.broadcast_to(count, made.shape)[made].astype(float),
     )

@@ -57,6 +57,18 @@ class LabelHoldout:
         asked, known = np.diff(self.hidden.indptr) > 0, known_labels(self.training) > 0
         return np.flatnonzero(asked & known), np.flatnonzero(asked & ~known)
 
+    @cached_property
+    def say(self) -> Array:
+        """(nodes,) each one's weight in learning probabilities.
+
+        A node without annotations is more like the least annotated nodes than like the best
+        studied, so a node that stands in for one counts inversely to the number that it lost.
+        """
+        say, bare = np.ones(self.hidden.shape[0]), self.groups[1]
+        inverse = 1 / np.diff(self.hidden.indptr)[bare]
+        say[bare] = inverse * len(bare) / inverse.sum()
+        return say
+
     @property
     def description(self) -> str:
         annotated, bare = self.groups

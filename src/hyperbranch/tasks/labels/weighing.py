@@ -32,7 +32,7 @@ class _Cells(NamedTuple):
 def weigh(ranker: LabelRanker, holdout: LabelHoldout, rng: np.random.Generator) -> LabelBlend:
     """A kind of node of which too few are held out takes the other kind's formula."""
     annotated, bare = (
-        _formula(list(ranker.models), _sample(ranker, holdout, nodes, rng))
+        _formula(list(ranker.models), _sample(ranker, holdout, nodes, rng), holdout.say)
         if len(nodes) >= ENOUGH
         else None
         for nodes in holdout.groups
@@ -64,14 +64,15 @@ def _sample(
     return _Cells(*map(np.hstack, zip(*parts, strict=True)))
 
 
-def _formula(names: list[str], cells: _Cells) -> LabelFormula | None:
+def _formula(names: list[str], cells: _Cells, say: Array) -> LabelFormula | None:
     if not cells.hidden.any() or cells.implied.all():
         return None
     ranked = cells.hidden | ~cells.implied
     lists = np.unique(cells.nodes[ranked], return_inverse=True)[1]
     wanted, counts = cells.hidden[ranked], cells.counts[ranked]
     specific = _prune(names, cells.terms[:, ranked], lambda t: pool_ranks(t, wanted, counts, lists))
-    applies = _prune(names, cells.terms, lambda t: pool_pairs(t, cells.implied, cells.counts))
+    weights = cells.counts * say[cells.nodes]
+    applies = _prune(names, cells.terms, lambda t: pool_pairs(t, cells.implied, weights))
     return LabelFormula(specific, applies) if specific and applies else None
 
 
