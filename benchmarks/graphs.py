@@ -20,7 +20,7 @@ def _grow(nodes: int, closing: float) -> np.ndarray:
             other = edges[edges[row - 1, 1] * EDGES_A_NODE + int(draws[1] * EDGES_A_NODE), 1]
         else:
             other = edges[int(draws[1] * node * EDGES_A_NODE), int(draws[2] < 0.5)]
-        edges[row] = node, other
+        edges[row, 0], edges[row, 1] = node, other
     return edges
 
 

@@ -55,6 +55,7 @@ class Peer(torch.nn.Module):
         sizes = [self.x.shape[1], 16][:layers]
         self.layers = torch.nn.ModuleList(kind(size, 4 if kind is GAT else 16) for size in sizes)
         self.decoder = torch.nn.Linear(16, len(self.known.names))
+        torch.nn.init.xavier_uniform_(self.decoder.weight)
         self.to(device)
 
     def forward(self) -> torch.Tensor:
