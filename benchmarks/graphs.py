@@ -2,33 +2,28 @@
 
 from pathlib import Path
 
-import numba
 import numpy as np
 import pandas as pd
 
 EDGES_A_NODE = 5
 
 
-@numba.njit(cache=True)
-def _grow(nodes: int, closing: float) -> np.ndarray:
-    """Holme and Kim's model: attach by degree, and then often to a neighbour of that node."""
-    np.random.seed(0)  # noqa: NPY002, as Numba's own generator has no other way in
-    edges = np.zeros((nodes * EDGES_A_NODE, 2), np.int32)
-    for row in range(EDGES_A_NODE, len(edges)):
-        node, draws = row // EDGES_A_NODE, np.random.random(3)  # noqa: NPY002
-        if row % EDGES_A_NODE and draws[0] < closing:
-            other = edges[edges[row - 1, 1] * EDGES_A_NODE + int(draws[1] * EDGES_A_NODE), 1]
-        else:
-            other = edges[int(draws[1] * node * EDGES_A_NODE), int(draws[2] < 0.5)]
-        edges[row, 0], edges[row, 1] = node, other
-    return edges
-
-
 def power_law(edges: int) -> np.ndarray:
-    """About so many distinct edges. A node's first edge goes to an older node."""
-    grown = _grow(edges // EDGES_A_NODE, 0.5)
-    grown = grown[grown[:, 0] != grown[:, 1]]
-    keys = grown[:, 0].astype(np.int64) << 32 | grown[:, 1]
+    """About so many distinct edges, each from a node to an older one.
+
+    A new node joins both ends of two random edges, which closes triangles, and one end of a third.
+    Every choice favours a node by its degree. The network grows by a hundredth at a time.
+    """
+    rng = np.random.default_rng(0)
+    grown, nodes = np.zeros((edges + 2 * EDGES_A_NODE, 2), np.int32), 5
+    grown[:10], count = np.transpose(np.tril_indices(nodes, -1)), 10
+    while count < edges:
+        new = min(1 + nodes // 100, (len(grown) - count) // EDGES_A_NODE)
+        ends = rng.permuted(grown[rng.integers(count, size=(new, 3))], axis=2).reshape(new, 6)
+        sources = np.arange(nodes, nodes + new).repeat(EDGES_A_NODE)
+        grown[count : count + len(sources)] = np.column_stack([sources, ends[:, :5].ravel()])
+        nodes, count = nodes + new, count + len(sources)
+    keys = grown[:count, 0].astype(np.int64) << 32 | grown[:count, 1]
     return grown[np.sort(np.unique(keys, return_index=True)[1])]
 
 
