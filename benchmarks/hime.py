@@ -99,5 +99,6 @@ if __name__ == "__main__":
             {"measure": name}
             | {m: f"{cell[name]:.3f}" if name in cell else "" for m, cell in cells.items()}
             for name in cells["hime"]
+            if name not in ("mrr", "hits@10", "fmax")
         ]
     )
