@@ -1,4 +1,7 @@
-"""WordNet's noun closure in 10 dimensions, and an epoch beside gensim's on a slice of it."""
+"""WordNet's noun closure in 10 dimensions, and an epoch beside gensim's on a slice of it.
+
+Name poincare for the ball, under the same settings.
+"""
 
 import sys
 import time
@@ -42,7 +45,7 @@ def mean_average_precision(pairs: pd.DataFrame, points: pd.DataFrame) -> float:
 
 def measure(method: str) -> dict[str, str]:
     pairs, start = closure(), time.perf_counter()
-    model = hb.LinkPredictor(method, settings=chosen_settings("wordnet", "links", method)).fit(
+    model = hb.LinkPredictor(method, settings=chosen_settings("wordnet", "links", "lorentz")).fit(
         pairs
     )
     minutes = (time.perf_counter() - start) / 60
@@ -75,10 +78,5 @@ def epochs() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    print_table(
-        [
-            remembered("wordnet", measure, method)
-            for method in sys.argv[1:] or ("poincare", "lorentz")
-        ]
-    )
+    print_table([remembered("wordnet", measure, method) for method in sys.argv[1:] or ["lorentz"]])
     print_table([epochs()])

@@ -13,6 +13,7 @@ from hyperbranch.tasks.labels.blend import LabelBlend, LabelFormula, Weights
 from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.ranking import LabelRanker
 
+_READ_THE_NETWORK = ("khime", "vote", "spectral")
 _FAVOURITES = 20
 _DRAWN = 30
 
@@ -30,15 +31,17 @@ class _Cells(NamedTuple):
 
 
 def weigh(ranker: LabelRanker, holdout: LabelHoldout, rng: np.random.Generator) -> LabelBlend:
-    """A kind of node of which too few are held out takes the other kind's formula."""
+    """Where too few nodes without annotations are held out, the methods that read the network
+    share them evenly: what suits annotated nodes may know nothing of the others."""
     annotated, bare = (
         _formula(list(ranker.models), _sample(ranker, holdout, nodes, rng), holdout.say)
         if len(nodes) >= ENOUGH
         else None
         for nodes in holdout.groups
     )
-    either = annotated or bare or LabelBlend.even(list(ranker.models)).bare
-    return LabelBlend(annotated or either, bare or either)
+    readers = [name for name in ranker.models if name in _READ_THE_NETWORK]
+    bare = bare or LabelBlend.even(readers or list(ranker.models)).bare
+    return LabelBlend(annotated or bare, bare)
 
 
 def _sample(
