@@ -20,7 +20,6 @@ from hyperbranch.io.readers.schemas import Schema
 from hyperbranch.io.readers.text import Text
 
 _CELLS_A_BLOCK = 2**12
-"""Small blocks die young, which keeps the garbage collector's work in proportion."""
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -98,18 +97,20 @@ def _from_text(text: Text, schema: Schema) -> Table:
     layout = find_layout(text, schema)
     account = Account(schema.role, text.name, layout.describe(), notes=layout.notes)
     rows, known = _rows(text, layout, schema, account), dict[str, str]()
-    columns: dict[str, list[Any]] = {role: [] for role in layout.columns}
+    # Arrays, as the garbage collector would walk a list of cells again at each full collection.
+    columns = {role: [objects([])] for role in layout.columns}
     numbers, others = [np.empty(0, np.int64)], list[Array]()
     while block := list(islice(rows, 64 if schema.wide else _CELLS_A_BLOCK)):
         numbers.append(np.array([number for number, _ in block]))
         for role, column in layout.columns.items():
             cells = [row[column] for _, row in block]
-            columns[role] += map(known.setdefault, cells, cells)  # each id is held once
+            once = map(known.setdefault, cells, cells)  # each id is held once
+            columns[role].append(np.fromiter(once, object, len(cells)))
         if schema.wide:
             grid = np.array([row for _, row in block], object)
             unwanted = [*range(layout.skip), *layout.columns.values()]
             others.append(_as_numbers(np.delete(grid, unwanted, axis=1)))
-    found = {role: objects(cells) for role, cells in columns.items()}
+    found = {role: np.concatenate(parts) for role, parts in columns.items()}
     if others:
         found["others"] = np.concatenate(others)
     table = Table(text.name, found, np.concatenate(numbers), account, layout)
