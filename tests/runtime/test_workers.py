@@ -50,5 +50,7 @@ def test_khime_trains_on_two_workers(torchrun, tmp_path):
     assert hb.load(tmp_path / "model.hb").scores["fmax"][0] > 0.7
 
 
-def test_method_that_cannot_be_spread_says_so(torchrun):
-    assert "rhime cannot be spread" in torchrun("links", "--method rhime").communicate()[1]
+def test_method_that_cannot_be_spread_says_so(monkeypatch):
+    monkeypatch.setattr("hyperbranch.runtime.workers._count", 2)
+    with pytest.raises(hb.InputError, match="rhime cannot be spread"):
+        hb.LinkPredictor("rhime")
