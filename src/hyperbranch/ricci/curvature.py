@@ -85,9 +85,13 @@ def split_weights(graph: Graph) -> tuple[Array | None, Array | None]:
 
 
 def node_curvature(graph: Graph, values: Array) -> Array:
-    """(nodes,) the mean over each node's edges, or NaN for a node without any."""
-    sums = np.bincount(graph.edges.ravel(), np.repeat(values, 2), graph.n_nodes)
-    return sums / np.where(graph.degrees > 0, graph.degrees, np.nan)
+    """(nodes,) the mean over each node's edges that have a value, or NaN where none has."""
+    ends = graph.edges.ravel()
+    sums, counts = (
+        np.bincount(ends, np.repeat(each, 2), graph.n_nodes)
+        for each in (np.nan_to_num(values), ~np.isnan(values))
+    )
+    return sums / np.where(counts > 0, counts, np.nan)
 
 
 def cached_curvature(

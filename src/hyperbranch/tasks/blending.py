@@ -15,7 +15,7 @@ from hyperbranch.models.settings import Settings
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.holdout import Holdout
-from hyperbranch.tasks.members import Member, feasible, fit_member, share_settings
+from hyperbranch.tasks.members import Member, feasible, fit_members, share_settings
 from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class BlendingEstimator(Estimator[P]):
             return self._learn_auto(problem, settings, run)
         plan = plan_named(self.task, self.method, settings)
         holdout = self._split(problem, plan.members.items(), run)
-        members = self._train(plan.members, holdout, run)
+        members = fit_members(self.task, plan.members, holdout.training, run)
         fitted = self._assess(problem, plan, members, holdout, _answers(members, holdout), run)
         return replace(fitted, config=plan.members[self.method].as_dict())
 
@@ -83,7 +83,7 @@ class BlendingEstimator(Estimator[P]):
         holdout = self._split(problem, plan.members.items(), run)
         if plan.blend is None:
             plan = self._preselect(plan, holdout, run)
-        members = self._train(plan.members, holdout, run)
+        members = fit_members(self.task, plan.members, holdout.training, run)
         answers = _answers(members, holdout)
         if plan.blend is None:
             blend = _choose({name: answers[name] for name in plan.candidates}, holdout)
@@ -106,21 +106,14 @@ class BlendingEstimator(Estimator[P]):
         sample = self._sample(holdout, run)
         if sample.size < ENOUGH:
             return plan
-        members = self._train({name: able[name] for name in names}, sample, run.part("sample"))
+        tried = {name: able[name] for name in names}
+        members = fit_members(self.task, tried, sample.training, run.part("sample"))
         answers = _answers(members, sample)
         scores = [f"{name} {sample.metrics(answers[name])[sample.metric]:.3f}" for name in names]
         log.info(
             "On a sample, %r, %s is: %s.", sample.training.graph, sample.metric, ", ".join(scores)
         )
         return plan.narrowed(_choose(answers, sample))
-
-    def _train(
-        self, methods: Mapping[str, Settings], holdout: Holdout[P], run: Run
-    ) -> dict[str, Member]:
-        return {
-            name: fit_member(self.task, name, holdout.training, settings, run)
-            for name, settings in methods.items()
-        }
 
     def _assess(
         self,
@@ -140,7 +133,7 @@ class BlendingEstimator(Estimator[P]):
         calibration, reliability = holdout.calibrate(total)
         rivals = share_settings(self.task, [n for n in self._rivals if n not in members], {})
         answers = {self.method: total, **answers}
-        answers |= _answers(self._train(rivals, holdout, run), holdout)
+        answers |= _answers(fit_members(self.task, rivals, holdout.training, run), holdout)
         return replace(
             fitted,
             blend=replace(blend, calibration=calibration),

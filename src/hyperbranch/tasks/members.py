@@ -42,6 +42,12 @@ def fit_member(task: str, method: str, problem: Problem, settings: Settings, run
     return member
 
 
+def fit_members(
+    task: str, methods: Mapping[str, Settings], problem: Problem, run: Run
+) -> dict[str, Member]:
+    return {name: fit_member(task, name, problem, methods[name], run) for name in methods}
+
+
 def obstacle(task: str, method: str, problem: Problem, settings: Settings) -> str | None:
     """Why a method cannot take a problem on this machine, as the end of a sentence, or None."""
     model = find_method(task, method).model

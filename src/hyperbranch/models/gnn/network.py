@@ -74,12 +74,9 @@ class Encoder(nn.Module):
         if not self.settings.batch_size:
             return self.all_nodes(), self.sampler.tensor(nodes.astype(np.int32, order="C"))
         wanted, rows = np.unique(nodes, return_inverse=True)
-        hops: list[Hop] = []
-        for _ in range(self._depth):
-            block = self.sampler.sample(wanted, self.settings.neighbours, rng.random(len(wanted)))
-            wanted = block.sources
-            hops.insert(0, partial(_hop, block))
-        z = self._run(self._start(wanted), hops)
+        blocks = self.sampler.hops(wanted, self._depth, self.settings.neighbours, rng)
+        start = self._start(blocks[0].sources if blocks else wanted)
+        z = self._run(start, [partial(_hop, block) for block in blocks])
         return z, self.sampler.tensor(rows.astype(np.int32, order="C"))
 
     def first_weights(self) -> dict[str, Array]:

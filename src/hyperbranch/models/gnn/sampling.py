@@ -49,6 +49,19 @@ class Sampler:
         block_of = (self.indptr[:-1] + nodes) // BLOCK_ENTRIES
         return map(self.complete, np.split(nodes, np.flatnonzero(np.diff(block_of)) + 1))
 
+    def hops(
+        self, targets: Array, depth: int, most: int, rng: np.random.Generator | None
+    ) -> list[Block]:
+        """The blocks that lead to the targets, outermost first. Without `rng`, all neighbours."""
+        blocks: list[Block] = []
+        for _ in range(depth):
+            if rng is None:
+                blocks.insert(0, self.complete(targets))
+            else:
+                blocks.insert(0, self.sample(targets, most, rng.random(len(targets))))
+            targets = blocks[0].sources
+        return blocks
+
     def complete(self, targets: Array) -> Block:
         return self.sample(targets, self.graph.n_nodes, np.zeros(len(targets)))
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from hyperbranch.data.stored import Array
 from hyperbranch.geometry.lorentz import lorentz_exp0
 from hyperbranch.geometry.vectors import dot, norm
-from hyperbranch.models.gnn.sampling import Block, Sampler
+from hyperbranch.models.gnn.sampling import Sampler
 from hyperbranch.models.khime.context import COUNTS, CUES, Context
 from hyperbranch.models.khime.settings import KhimeSettings
 from hyperbranch.nn.backend import backend
@@ -107,8 +107,9 @@ class KhimeNetwork(nn.Module):
         rng: np.random.Generator | None = None,
     ) -> Tensor:
         """(nodes, width). The nodes are distinct. With `rng`, their neighbours are sampled."""
-        parts, blocks = [self.own(nodes, direct, closed)], self._blocks(nodes, rng)
-        if self.around is not None:
+        parts = [self.own(nodes, direct, closed)]
+        if self.around is not None and self._sampler is not None:
+            blocks = self._sampler.hops(nodes, self.settings.layers, self.settings.neighbours, rng)
             sources = blocks[0].sources
             direct = sparse.vstack([direct, self.context.direct[sources[len(nodes) :]]], "csr")
             messages = self.around(sources, direct, self.context.close(direct))
@@ -158,18 +159,6 @@ class KhimeNetwork(nn.Module):
         if self.settings.space == "euclidean":
             return v
         return v * (_REACH / norm(v).clamp_min(_REACH))
-
-    def _blocks(self, nodes: Array, rng: np.random.Generator | None) -> list[Block]:
-        blocks: list[Block] = []
-        while self._sampler is not None and len(blocks) < self.settings.layers:
-            if rng is None:
-                blocks.insert(0, self._sampler.complete(nodes))
-            else:
-                blocks.insert(
-                    0, self._sampler.sample(nodes, self.settings.neighbours, rng.random(len(nodes)))
-                )
-            nodes = blocks[0].sources
-        return blocks
 
 
 def lineage_weights(ancestors: csr_array) -> csr_array:

@@ -20,7 +20,7 @@ from hyperbranch.tasks.labels.calibrating import calibrate
 from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.ranking import LabelRanker
 from hyperbranch.tasks.labels.weighing import weigh
-from hyperbranch.tasks.members import Member, feasible, fit_member, share_settings
+from hyperbranch.tasks.members import Member, feasible, fit_members, share_settings
 from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: 
         if method == "auto"
         else chosen
     )
-    members = _train(chosen.members, holdout.training, run)
+    members = fit_members("labels", chosen.members, holdout.training, run)
     models = {name: members[name].model for name in chosen.candidates}
     blend = _choose(chosen, models, holdout, run)
     chosen = chosen.narrowed(blend.members)
@@ -84,7 +84,7 @@ def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: 
     scores = {}
     if holdout.hidden.nnz:
         rivals = share_settings("labels", [name for name in _CHEAPEST if name not in members], {})
-        everyone = members | _train(rivals, holdout.training, run)
+        everyone = members | fit_members("labels", rivals, holdout.training, run)
         scores = {method: holdout.metrics(ranker, outcome)}
         scores |= {name: _alone(everyone[name], holdout) for name in everyone if name != method}
     if blend.bare.calibration is None:
@@ -94,16 +94,12 @@ def learn(method: str, problem: LabelProblem, settings: Mapping[str, Any], run: 
 
     problem = problem if problem.validation is None else holdout.training
     if not once and holdout.training.direct.nnz < problem.direct.nnz:
-        members = _train(chosen.members, problem, run.part("all"))
+        members = fit_members("labels", chosen.members, problem, run.part("all"))
     config = chosen.config() if method == "auto" else chosen.members[method].as_dict()
     kept = [members[name] for name in chosen.members]
     return Fitted(
         problem, kept, blend, str(blend), config, scores, holdout.description, reliability
     )
-
-
-def _train(methods: Mapping[str, Settings], problem: LabelProblem, run: Run) -> dict[str, Member]:
-    return {name: fit_member("labels", name, problem, methods[name], run) for name in methods}
 
 
 def _choose(chosen: Plan, models: dict[str, Any], holdout: LabelHoldout, run: Run) -> LabelBlend:

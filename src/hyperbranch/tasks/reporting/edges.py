@@ -16,12 +16,6 @@ _MEMBERS = 12
 _NEIGHBOURS = 10
 
 
-def node_means(graph: Graph, values: Array) -> Array:
-    """(nodes,) the mean over the edges that have a value, or NaN."""
-    means = pd.Series(np.repeat(values, 2)).groupby(graph.edges.ravel()).mean()
-    return means.reindex(range(graph.n_nodes)).to_numpy()
-
-
 def extremes(graph: Graph, values: Array) -> Curvature:
     """A cluster is three or more nodes that the most curved tenth of the edges holds together."""
     table = (

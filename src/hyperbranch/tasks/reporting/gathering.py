@@ -11,6 +11,7 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import find, objects
 from hyperbranch.data.stored import Array
 from hyperbranch.report.contents import Contents, Overview
+from hyperbranch.ricci.curvature import node_curvature
 from hyperbranch.tasks.inspection import summarise
 from hyperbranch.tasks.reporting import answers, edges, labels, points
 from hyperbranch.tasks.shape import sampled_curvature
@@ -23,7 +24,7 @@ def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
     problem, rng = estimator._fitted.problem, np.random.default_rng(estimator.seed)
     graph, classes = problem.graph, answers.node_classes(estimator)
     values = sampled_curvature(graph, rng, estimator.jobs)
-    curvature, means = edges.extremes(graph, values), edges.node_means(graph, values)
+    curvature, means = edges.extremes(graph, values), node_curvature(graph, values)
     groups = points.choose_groups(problem, classes, means)
     examples = (
         find(objects(suggested), graph.ids) if suggested else _examples(problem, groups.labels)
