@@ -20,7 +20,7 @@ from benchmarks.labels import held_out
 from hyperbranch.io.inputs import read_labelling
 from hyperbranch.models.hime.branches import BranchTrainer
 from hyperbranch.models.hime.settings import HimeSettings
-from hyperbranch.models.run import Run
+from hyperbranch.training.run import Run
 
 SET = "gene-pathway"
 BRANCHED, SINGLE = {"branches": 8, "dim": 32}, {"dim": 256}

@@ -116,7 +116,7 @@ def write(tmp_path):
 def fit(groups):
     """Fits a method for a task on `groups`, briefly where it has epochs and none are given."""
     import hyperbranch as hb
-    from hyperbranch.models.table import find_method
+    from hyperbranch.models.registry import find_method
 
     graph = hb.read_graph(groups / "edges.tsv", features=groups / "features.tsv")
     labelling = groups / "taxonomy.tsv", groups / "annotations.tsv"

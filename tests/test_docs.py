@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import hyperbranch as hb
-from hyperbranch.models import table
+from hyperbranch.models import registry
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,7 +65,7 @@ def test_links_between_pages_lead_somewhere():
 
 def test_every_method_and_setting_is_in_the_manual():
     words = set(re.findall(r"`([\w-]+)`", "".join(page.read_text("utf-8") for page in PAGES)))
-    for methods in table.METHODS.values():
+    for methods in registry.METHODS.values():
         for name, method in methods.items():
             assert {name, *method.model.settings_class.model_fields} - words == set()
 
@@ -73,11 +73,11 @@ def test_every_method_and_setting_is_in_the_manual():
 def test_method_takes_one_file_and_one_line(groups, monkeypatch, tmp_path):
     page, module = (
         ROOT / "docs" / "contributing.md",
-        types.ModuleType("hyperbranch.models.links.common"),
+        types.ModuleType("hyperbranch.models.baselines.links.common"),
     )
     monkeypatch.setitem(sys.modules, module.__name__, module)
     exec(blocks(page, "python")[0], vars(module))
-    monkeypatch.setitem(table.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(table)).popitem())
+    monkeypatch.setitem(registry.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(table)).popitem())
     hb.LinkPredictor("common-neighbours").fit(groups / "edges.tsv").save(tmp_path / "model.hb")
     model = hb.load(tmp_path / "model.hb")
     assert model.scores["auroc"][0] > 0.7

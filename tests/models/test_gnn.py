@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import hyperbranch as hb
-from hyperbranch.models.gnn import defaults, sampling
-from hyperbranch.models.gnn.network import Encoder
-from hyperbranch.models.gnn.settings import GnnSettings
+from hyperbranch.models.khgcn import defaults, sampling
+from hyperbranch.models.khgcn.network import Encoder
+from hyperbranch.models.khgcn.settings import GnnSettings
 from hyperbranch.ricci.curvature import edge_curvature
 
 

@@ -11,9 +11,9 @@ from hyperbranch.models.hime.branches import BranchTrainer
 from hyperbranch.models.hime.root_kernels import place_roots, step_mixture
 from hyperbranch.models.hime.roots import even_mixture
 from hyperbranch.models.hime.settings import HimeSettings
+from hyperbranch.models.nickel_kiela import kernels as softmax
 from hyperbranch.models.points.sampling import pick_weighted
-from hyperbranch.models.run import Run
-from hyperbranch.models.softmax import kernels as softmax
+from hyperbranch.training.run import Run
 
 BALL = Poincare()
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import hyperbranch as hb
-from hyperbranch.models.table import METHODS
+from hyperbranch.models.registry import METHODS
 
 EVERY = [(task, method) for task in METHODS for method in ["auto", *METHODS[task]]]
 

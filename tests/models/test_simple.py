@@ -5,9 +5,9 @@ import pytest
 import hyperbranch as hb
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.io.inputs import read_labelling
-from hyperbranch.models.run import Run
+from hyperbranch.models.registry import find_method, parse_settings
 from hyperbranch.models.spectral import spectral_coordinates
-from hyperbranch.models.table import find_method, parse_settings
+from hyperbranch.training.run import Run
 
 
 def fitted(task, method, problem):

@@ -5,8 +5,8 @@ from torch import nn
 
 from hyperbranch import InputError
 from hyperbranch.io.checkpoints import Checkpoints
-from hyperbranch.models.run import Run
-from hyperbranch.models.training import Learner, TrainingSettings, seeded, train, weights_of
+from hyperbranch.training.loop import Learner, TrainingSettings, seeded, train, weights_of
+from hyperbranch.training.run import Run
 
 
 class Regression(Learner):

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import hyperbranch as hb
-from hyperbranch.models.table import METHODS
+from hyperbranch.models.registry import METHODS
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class Account(Stored):
+class Account(Stored, stored_as="Account"):
     """The rows read are those kept and those dropped, each for one reason."""
 
     role: str

@@ -8,7 +8,7 @@ from hyperbranch.data.stored import Array, Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding(Stored):
+class Embedding(Stored, stored_as="Embedding"):
     """Tangent vectors at the origin of the Poincaré ball of curvature −c.
 
     A vector v stands for the point exp₀(v), which lies 2‖v‖ from the origin: a tangent vector of

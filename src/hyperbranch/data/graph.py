@@ -14,7 +14,7 @@ Weighting: TypeAlias = Literal["ignore", "length", "strength"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph(Stored):
+class Graph(Stored, stored_as="Graph"):
     """An undirected simple network. Nodes and edges are sorted, so row order changes no result."""
 
     ids: Array

@@ -16,7 +16,7 @@ class Problem(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class ClassProblem(Problem):
+class ClassProblem(Problem, stored_as="ClassProblem"):
     names: Array
     """(classes,) the user's own class names, sorted. A class is an index into this."""
     classes: Array
@@ -28,7 +28,7 @@ class ClassProblem(Problem):
 
 
 @dataclass(frozen=True, eq=False)
-class LabelProblem(Problem):
+class LabelProblem(Problem, stored_as="LabelProblem"):
     taxonomy: Taxonomy
     direct: csr_array
     """(nodes, labels) float32 ones: the annotations as recorded."""
@@ -43,7 +43,7 @@ class LabelProblem(Problem):
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs(Stored):
+class Pairs(Stored, stored_as="Pairs"):
     """Held-out pairs of nodes."""
 
     nodes: Array
@@ -53,7 +53,7 @@ class Pairs(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class LinkProblem(Problem):
+class LinkProblem(Problem, stored_as="LinkProblem"):
     validation: Pairs | None = None
     """Pairs that choose and stop. None of them is an edge of `graph`."""
     taxonomy: Taxonomy | None = None

@@ -1,5 +1,6 @@
 """The base of every record that a model file or a checkpoint holds."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, TypeAlias
 
 import numpy.typing as npt
@@ -11,13 +12,34 @@ class Stored:
     """A dataclass that the archive can write and read back.
 
     Its fields may hold None, numbers, strings, arrays, sparse arrays, other such records, and
-    lists, tuples and string-keyed dicts of those. The names of the class and of its fields are
-    part of the file format: never rename one, and give a new field a default.
+    lists, tuples and string-keyed dicts of those.
+
+    The file format is declared apart from the code's names, so the code can be renamed:
+
+        class Khime(TwoHeaded, stored_as="Khime", stored_fields={"inputs": "traits"}):
+
+    `stored_as` is the record's name in a file. `stored_fields` gives the stored name of each field
+    whose name in the code differs from it. Stored names never change. A new field's default must
+    make a file without that field predict as it did.
     """
 
-    known: ClassVar[dict[str, type["Stored"]]] = {}
+    by_stored_name: ClassVar[dict[str, type["Stored"]]] = {}
+    stored_as: ClassVar[str]
+    stored_fields: ClassVar[Mapping[str, str]] = {}
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(
+        cls,
+        stored_as: str | None = None,
+        stored_fields: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
         super().__init_subclass__(**options)
-        if Stored.known.setdefault(cls.__name__, cls).__module__ != cls.__module__:
-            raise TypeError(f"two stored records are named {cls.__name__}")
+        cls.stored_as = stored_as or cls.__name__
+        cls.stored_fields = {**cls.stored_fields, **(stored_fields or {})}
+        if Stored.by_stored_name.setdefault(cls.stored_as, cls).__module__ != cls.__module__:
+            raise TypeError(f"two records are stored as {cls.stored_as}")
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        """Today's fields, from those that a file of this format version holds."""
+        return fields

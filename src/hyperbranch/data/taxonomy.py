@@ -9,7 +9,7 @@ from hyperbranch.data.stored import Array, Stored
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Taxonomy(Stored):
+class Taxonomy(Stored, stored_as="Taxonomy"):
     """Labels, sorted by id, and the child–parent edges between them."""
 
     ids: Array

@@ -17,7 +17,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import replacing
 from hyperbranch.io.records import decode, encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, SafetensorError, EOFError, OSError,
@@ -58,7 +58,8 @@ def read_archive(
             if not content:
                 return manifest, None
             arrays = safetensors.numpy.load(archive.read("arrays.safetensors"))
-            return manifest, decode(json.loads(archive.read("records.json")), arrays)
+            records = json.loads(archive.read("records.json"))
+            return manifest, decode(records, arrays, manifest["format_version"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except _DAMAGE as error:

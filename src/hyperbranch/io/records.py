@@ -37,34 +37,67 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
         parts = [matrix.data, matrix.indices, matrix.indptr]
         return {"sparse": encode(parts, arrays), "shape": encode(list(matrix.shape), arrays)}
     if isinstance(value, Stored) and dataclasses.is_dataclass(value):
-        fields = {f.name: encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
-        return {"record": type(value).__name__, "fields": fields}
+        fields = {
+            stored: encode(getattr(value, name), arrays)
+            for stored, name in field_names(type(value)).items()
+        }
+        return {"record": value.stored_as, "fields": fields}
     raise InputError(
         f"{value!r} is a {type(value).__name__}, which a model file cannot hold. "
         "Use strings, numbers or tuples of those as ids"
     )
 
 
-def decode(value: Any, arrays: dict[str, Array]) -> Any:
-    """The inverse of `encode`. The classes of its records must have been imported."""
-    match value:
-        case list():
-            return [item if type(item) in _PLAIN else decode(item, arrays) for item in value]
-        case {"tuple": items}:
-            return tuple(decode(items, arrays))
-        case {"dict": items}:
-            return {key: decode(item, arrays) for key, item in items.items()}
-        case {"objects": items}:
-            return np.fromiter(decode(items, arrays), object, len(items))
-        case {"array": name}:
-            return arrays[name]
-        case {"sparse": parts, "shape": shape}:
-            matrix = sparse.csr_array(tuple(decode(parts, arrays)), shape=tuple(shape))
-            matrix.check_format()
-            return matrix
-        case {"record": name, "fields": fields}:
-            return Stored.known[name](**decode({"dict": fields}, arrays))
-    return value
+def decode(value: Any, arrays: dict[str, Array], version: int) -> Any:
+    """The inverse of `encode`, for a file of this format version.
+
+    The classes of its records must have been imported.
+    """
+
+    def read(value: Any) -> Any:
+        match value:
+            case list():
+                return [item if type(item) in _PLAIN else read(item) for item in value]
+            case {"tuple": items}:
+                return tuple(read(items))
+            case {"dict": items}:
+                return {key: read(item) for key, item in items.items()}
+            case {"objects": items}:
+                return np.fromiter(read(items), object, len(items))
+            case {"array": name}:
+                return arrays[name]
+            case {"sparse": parts, "shape": shape}:
+                matrix = sparse.csr_array(tuple(read(parts)), shape=tuple(shape))
+                matrix.check_format()
+                return matrix
+            case {"record": name, "fields": fields}:
+                return _record(name, read({"dict": fields}), version)
+        return value
+
+    return read(value)
+
+
+def field_names(kind: Any) -> dict[str, str]:
+    """The name in the code of each of a record's fields, by its stored name."""
+    return {kind.stored_fields.get(f.name, f.name): f.name for f in dataclasses.fields(kind)}
+
+
+def _record(name: str, stored: dict[str, Any], version: int) -> Stored:
+    if name not in Stored.by_stored_name:
+        raise from_later_release(f"a record {name!r}")
+    kind = Stored.by_stored_name[name]
+    names = field_names(kind)
+    fields = kind.migrate({names.get(key, key): stored[key] for key in stored}, version)
+    if unknown := fields.keys() - names.values():
+        raise from_later_release(f"a field {min(unknown)!r} of {name}")
+    return kind(**fields)
+
+
+def from_later_release(unknown: str) -> InputError:
+    return InputError(
+        f"it has {unknown}, which this release does not know, so a later release wrote it. "
+        "Upgrade hyperbranch to open this newer file"
+    )
 
 
 def fingerprint(value: Any) -> str:

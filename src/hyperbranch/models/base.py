@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.problems import ClassProblem, LabelProblem, LinkProblem, Problem
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 P = TypeVar("P", bound=Problem)
 

@@ -13,7 +13,7 @@ _ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Stored):
+class Trees(Stored, stored_as="Trees"):
     """All trees' nodes in one table. A leaf is its own child, so a walk needs no test for one."""
 
     baseline: Array

@@ -10,13 +10,13 @@ import numpy as np
 
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.models.base import P
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.holdout import Holdout
 from hyperbranch.tasks.members import Member, feasible, fit_members, share_settings
 from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class WeightedSum(Stored):
+class WeightedSum(Stored, stored_as="WeightedSum"):
     weights: dict[str, float]
     """The factor on the log odds of each member that predicts."""
     calibration: Any = None

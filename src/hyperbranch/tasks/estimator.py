@@ -16,8 +16,7 @@ from hyperbranch.io.archive import write_archive
 from hyperbranch.io.checkpoints import Checkpoints
 from hyperbranch.io.records import fingerprint
 from hyperbranch.models.base import P
-from hyperbranch.models.run import Run
-from hyperbranch.models.table import METHODS, find_method, parse_settings
+from hyperbranch.models.registry import METHODS, find_method, parse_settings
 from hyperbranch.runtime import workers
 from hyperbranch.runtime.hardware import check_device, limited_threads
 from hyperbranch.runtime.parallel import Cluster, count_jobs
@@ -25,6 +24,7 @@ from hyperbranch.tasks import narration, tuning
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.members import Member
 from hyperbranch.tasks.plan import plan_auto
+from hyperbranch.training.run import Run
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

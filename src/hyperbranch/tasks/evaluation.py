@@ -9,8 +9,7 @@ import pandas as pd
 
 from hyperbranch.errors import InputError
 from hyperbranch.io.read import read_graph
-from hyperbranch.models.settings import refuse_unknown
-from hyperbranch.models.table import find_method
+from hyperbranch.models.registry import find_method
 from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import Cluster, count_jobs, spread
 from hyperbranch.runtime.progress import quietly, track
@@ -18,6 +17,7 @@ from hyperbranch.tasks import narration
 from hyperbranch.tasks.members import feasible, share_settings
 from hyperbranch.tasks.plan import AutoSettings, plan_auto
 from hyperbranch.tasks.table import find_protocol
+from hyperbranch.training.settings import refuse_unknown
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from hyperbranch.tasks.members import Member
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted(Stored):
+class Fitted(Stored, stored_as="Fitted"):
     problem: Any
     """The user's data, with nothing held out."""
     members: list[Member]

@@ -5,7 +5,7 @@ from typing import Any
 
 from hyperbranch.errors import InputError
 from hyperbranch.io.archive import read_archive
-from hyperbranch.models.table import find_method
+from hyperbranch.models.registry import find_method
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.table import find_protocol
 

@@ -10,10 +10,10 @@ import psutil
 from hyperbranch.data.problems import Problem
 from hyperbranch.data.stored import Stored
 from hyperbranch.errors import InputError
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings, refuse_unknown
-from hyperbranch.models.table import METHODS, find_method, parse_settings
+from hyperbranch.models.registry import METHODS, find_method, parse_settings
 from hyperbranch.runtime.hardware import limited_threads
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings, refuse_unknown
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _LIGHTER = ("batch_size", "dim", "branches", "layers")
 
 
 @dataclass(frozen=True, eq=False)
-class Member(Stored):
+class Member(Stored, stored_as="Member"):
     method: str
     settings: dict[str, Any]
     model: Any

@@ -8,9 +8,9 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from hyperbranch.errors import InputError
-from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import METHODS, parse_settings
+from hyperbranch.models.registry import METHODS, parse_settings
 from hyperbranch.tasks.members import share_settings
+from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from hyperbranch.errors import InputError
-from hyperbranch.models.table import METHODS
+from hyperbranch.models.registry import METHODS
 
 
 def find_protocol(task: str) -> Any:

@@ -8,11 +8,11 @@ from typing import Any
 
 from hyperbranch.data.problems import Problem
 from hyperbranch.errors import InputError
-from hyperbranch.models.run import Run
-from hyperbranch.models.table import find_method, parse_settings
+from hyperbranch.models.registry import find_method, parse_settings
 from hyperbranch.runtime.parallel import Cluster, spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.members import fit_member
+from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
 

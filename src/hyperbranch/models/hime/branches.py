@@ -14,11 +14,11 @@ from hyperbranch.models.hime.kernels import move_along
 from hyperbranch.models.hime.settings import HimeSettings
 from hyperbranch.models.points.epochs import Curves, run_epochs
 from hyperbranch.models.points.sampling import draw_present
-from hyperbranch.models.run import Run
+from hyperbranch.training.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class HimeBranches(Stored):
+class HimeBranches(Stored, stored_as="HimeBranches"):
     """Labels and active branches, as tangent vectors at the origin."""
 
     labels: Array

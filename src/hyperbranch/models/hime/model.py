@@ -16,11 +16,11 @@ from hyperbranch.models.hime.settings import HimeLinkSettings, HimeSettings
 from hyperbranch.models.points.closeness import Points
 from hyperbranch.models.points.epochs import Curves
 from hyperbranch.models.points.links import PointLinks
-from hyperbranch.models.run import Run
+from hyperbranch.training.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class HimeLabels(LabelModel):
+class HimeLabels(LabelModel, stored_as="HimeLabels"):
     """A label's score is its closeness to the node's nearest active branch."""
 
     learned: HimeBranches
@@ -72,7 +72,7 @@ class HimeLabels(LabelModel):
 
 
 @dataclass(frozen=True, eq=False)
-class HimeLinks(PointLinks):
+class HimeLinks(PointLinks, stored_as="HimeLinks"):
     """A link's score is the closeness of two roots."""
 
     learned: HimeBranches | None = None

@@ -12,7 +12,7 @@ from hyperbranch.models.hime.descent import Relation, Table
 from hyperbranch.models.hime.root_kernels import Mixture, place_roots, step_mixture
 from hyperbranch.models.hime.settings import HimeLinkSettings
 from hyperbranch.models.points.epochs import Curves, link_validator, run_epochs
-from hyperbranch.models.run import Run
+from hyperbranch.training.run import Run
 
 
 def learn_free_roots(

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.models.labels.neighbours import neighbour_strengths
+from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.baselines.labels.neighbours import neighbour_strengths
 from hyperbranch.models.spectral import extend_coordinates
 
 CUES = 5

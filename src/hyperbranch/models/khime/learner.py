@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from hyperbranch.data.stored import Array
 from hyperbranch.models.khime.network import KhimeNetwork
-from hyperbranch.models.training import Learner, in_batches
+from hyperbranch.training.loop import Learner, in_batches
 
 _HIDDEN_ANNOTATIONS = 0.3
 _HIDDEN_NODES = 0.2

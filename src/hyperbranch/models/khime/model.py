@@ -11,21 +11,21 @@ from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
+from hyperbranch.models.columns import blocks, used_labels
 from hyperbranch.models.features import condensed
+from hyperbranch.models.heads import Heads, TwoHeaded
 from hyperbranch.models.khime.context import Context
 from hyperbranch.models.khime.learner import KhimeLearner
 from hyperbranch.models.khime.network import KhimeNetwork
 from hyperbranch.models.khime.settings import KhimeSettings
-from hyperbranch.models.labels.base import Heads, TwoHeaded
-from hyperbranch.models.labels.columns import blocks, used_labels
-from hyperbranch.models.run import Run
 from hyperbranch.models.spectral import spectral_coordinates
-from hyperbranch.models.training import load_weights, seeded, train, weights_of
 from hyperbranch.ricci.curvature import cached_curvature, edge_curvature
+from hyperbranch.training.loop import load_weights, seeded, train, weights_of
+from hyperbranch.training.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class Khime(TwoHeaded):
+class Khime(TwoHeaded, stored_as="Khime"):
     settings: dict[str, Any]
     weights: dict[str, Array]
     traits: list[Array]

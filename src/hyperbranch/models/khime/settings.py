@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from hyperbranch.models.training import TrainingSettings
+from hyperbranch.training.loop import TrainingSettings
 
 
 class KhimeSettings(TrainingSettings):

@@ -10,9 +10,9 @@ from hyperbranch.data.problems import Pairs
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.links import auroc
 from hyperbranch.models.points.closeness import Points
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
 from hyperbranch.runtime.progress import track
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 Curves: TypeAlias = dict[str, list[float]]
 

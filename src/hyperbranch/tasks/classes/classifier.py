@@ -16,15 +16,15 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_classes, read_nodes
 from hyperbranch.io.read import read_graph
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.classes.settling import Settling
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import parse_settings
+from hyperbranch.models.baselines.classes.settling import Settling
+from hyperbranch.models.registry import parse_settings
 from hyperbranch.tasks.blending import ENOUGH, SAMPLE, BlendingEstimator
 from hyperbranch.tasks.classes.holdout import ClassHoldout, log_shares, to_probabilities
 from hyperbranch.tasks.holdout import Holdout
 from hyperbranch.tasks.members import Member, fit_member
 from hyperbranch.tasks.top import Top, count_top
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 _VALIDATION_SHARE = 0.2
 _SAMPLED_ROWS = 2_500

@@ -13,9 +13,9 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_classes
 from hyperbranch.metrics.classes import accuracy_by_curvature, class_metrics
-from hyperbranch.models.run import Run
 from hyperbranch.ricci.curvature import cached_curvature, node_curvature
 from hyperbranch.tasks.classes.classifier import NodeClassifier, class_problem
+from hyperbranch.training.run import Run
 
 _TEST_SHARE = 0.2
 _TEST = 13  # a stream of random numbers

@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.stored import Array
+from hyperbranch.ensemble.stacking import pool_classes
 from hyperbranch.metrics.calibration import reliability
 from hyperbranch.metrics.classes import class_metrics
 from hyperbranch.models.base import ClassModel
-from hyperbranch.models.pooling import pool_classes
 from hyperbranch.tasks.holdout import Holdout
 
 _FEWEST_TO_CALIBRATE = 10

@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.models.labels.base import Heads
-from hyperbranch.models.pooling import Calibration
+from hyperbranch.ensemble.stacking import Calibration
+from hyperbranch.models.heads import Heads
 
 Weights = dict[str, list[float]]
 """For each member, the factors on its two heads."""
 
 
 @dataclass(frozen=True, eq=False)
-class LabelFormula(Stored):
+class LabelFormula(Stored, stored_as="LabelFormula"):
     specific: Weights
     applies: Weights
     calibration: Calibration | None = None
@@ -26,7 +26,7 @@ class LabelFormula(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class LabelBlend(Stored):
+class LabelBlend(Stored, stored_as="LabelBlend"):
     annotated: LabelFormula
     bare: LabelFormula
     """For nodes without annotations."""

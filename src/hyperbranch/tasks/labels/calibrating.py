@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from hyperbranch.data.stored import Array
+from hyperbranch.ensemble.stacking import Calibration, cross_calibrated
 from hyperbranch.metrics.calibration import reliability
-from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.models.pooling import Calibration, cross_calibrated
+from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.tasks.blending import ENOUGH
 from hyperbranch.tasks.labels.blend import LabelBlend
 from hyperbranch.tasks.labels.holdout import Calls, LabelHoldout, Outcome

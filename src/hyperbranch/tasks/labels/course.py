@@ -9,10 +9,8 @@ import numpy as np
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.splits import hide_annotations
-from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import find_method
+from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.registry import find_method
 from hyperbranch.tasks.blending import ENOUGH
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.labels.blend import LabelBlend
@@ -22,6 +20,8 @@ from hyperbranch.tasks.labels.ranking import LabelRanker
 from hyperbranch.tasks.labels.weighing import weigh
 from hyperbranch.tasks.members import Member, feasible, fit_members, share_settings
 from hyperbranch.tasks.plan import Plan, plan_auto, plan_named
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 

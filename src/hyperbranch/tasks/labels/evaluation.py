@@ -14,13 +14,13 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_labels, read_labelling
 from hyperbranch.io.read import read_annotations
 from hyperbranch.metrics.hime import hime_measures
-from hyperbranch.models.labels.columns import realign
-from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.models.run import Run
+from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.columns import realign
 from hyperbranch.tasks.labels.course import RIVALS
 from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.predictor import LabelPredictor
 from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.training.run import Run
 
 _TEST = 13  # a stream of random numbers
 

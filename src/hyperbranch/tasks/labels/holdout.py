@@ -14,7 +14,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.metrics.labels import SHORTLIST, fmax, hidden_ranks, rank_metrics
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.labels.frequency import known_labels
+from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.tasks.labels.ranking import LabelRanker
 
 

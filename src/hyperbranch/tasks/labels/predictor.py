@@ -12,8 +12,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_labelling, read_labels, read_new_edges, read_nodes
 from hyperbranch.io.read import read_graph
-from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.models.run import Run
+from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.labels import course
@@ -21,6 +20,7 @@ from hyperbranch.tasks.labels.blend import LabelBlend
 from hyperbranch.tasks.labels.ranking import LabelRanker, Ranked
 from hyperbranch.tasks.labels.support import support
 from hyperbranch.tasks.top import Top, check_room, count_top
+from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
 

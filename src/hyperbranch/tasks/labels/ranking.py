@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.labels.base import Heads, covered_labels, evidence
-from hyperbranch.models.labels.columns import Columns, blocks
-from hyperbranch.models.labels.frequency import known_labels
+from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.columns import Columns, blocks
+from hyperbranch.models.heads import Heads, covered_labels, evidence
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.labels.blend import LabelBlend, weighted_sum
 

@@ -5,8 +5,8 @@ from scipy.sparse import csr_array, diags_array
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.models.labels.neighbours import neighbour_strengths
+from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.baselines.labels.neighbours import neighbour_strengths
 from hyperbranch.runtime.compiled import kernel
 
 _NEIGHBOURS, _LABELS = 3, 2

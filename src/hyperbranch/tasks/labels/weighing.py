@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperbranch.data.stored import Array
+from hyperbranch.ensemble.stacking import pool_pairs, pool_ranks
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.pooling import pool_pairs, pool_ranks
 from hyperbranch.tasks.blending import ENOUGH, LEAST_SHARE
 from hyperbranch.tasks.labels.blend import LabelBlend, LabelFormula, Weights
 from hyperbranch.tasks.labels.holdout import LabelHoldout

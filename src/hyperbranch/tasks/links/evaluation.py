@@ -11,9 +11,9 @@ from hyperbranch.data.problems import LinkProblem, Pairs
 from hyperbranch.data.splits import NO_PAIRS, pair_keys, split_links, without_pairs
 from hyperbranch.errors import InputError
 from hyperbranch.metrics.links import link_metrics
-from hyperbranch.models.run import Run
 from hyperbranch.tasks.links.holdout import read_held_out, with_non_edges
 from hyperbranch.tasks.links.predictor import LinkPredictor, link_problem
+from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,16 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LinkProblem, Pairs
 from hyperbranch.data.splits import NO_PAIRS, is_edge, labelled_pairs, sample_non_edges
 from hyperbranch.data.stored import Array
+from hyperbranch.ensemble.stacking import (
+    Calibration,
+    balancing_weights,
+    cross_calibrated,
+    pool_pairs,
+)
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_links
 from hyperbranch.metrics.calibration import reliability
 from hyperbranch.metrics.links import link_metrics
-from hyperbranch.models.pooling import Calibration, balancing_weights, cross_calibrated, pool_pairs
 from hyperbranch.tasks.holdout import Holdout
 
 log = logging.getLogger(__name__)

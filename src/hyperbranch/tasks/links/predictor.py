@@ -16,14 +16,14 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_labelling, read_nodes, read_pairs
 from hyperbranch.io.read import read_graph
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
-from hyperbranch.models.table import find_method
+from hyperbranch.models.registry import find_method
 from hyperbranch.tasks.blending import SAMPLE, BlendingEstimator
 from hyperbranch.tasks.holdout import Holdout
 from hyperbranch.tasks.links.holdout import LinkHoldout, read_held_out, with_non_edges
 from hyperbranch.tasks.links.ranking import Ranker, ranks_by_source
 from hyperbranch.tasks.top import Top, count_top
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 

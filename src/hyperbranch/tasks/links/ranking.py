@@ -8,7 +8,7 @@ import numpy as np
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.links.shortlist import Shortlisting, bar_known, row_pairs
+from hyperbranch.models.baselines.links.shortlist import Shortlisting, bar_known, row_pairs
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.blending import WeightedSum

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hyperbranch.data.ids import find
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.columns import used_labels
+from hyperbranch.models.columns import used_labels
 
 _SHOWN = 5
 MOST_LABELS = 6_000

@@ -7,7 +7,7 @@ from typing import Any
 
 from hyperbranch.errors import InputError
 from hyperbranch.models.base import Model
-from hyperbranch.models.settings import Settings
+from hyperbranch.training.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,16 @@ _BY_EDGES_TOO = {"homophily": 1.0, "homophily_threshold": -2.0}
 """A free vector that has no class of its own learns only from its edges."""
 
 CLASSES = {
-    "khgcn": Method("gnn.model:GnnClasses"),
+    "khgcn": Method("khgcn.model:GnnClasses"),
     **{
         name: Method(
-            "gnn.model:GnnClasses",
+            "khgcn.model:GnnClasses",
             preset | (_BY_EDGES_TOO if preset.get("layers") == 0 else _BY_CLASSES_ALONE),
         )
         for name, preset in _NETWORKS.items()
     },
     "mlp": Method(
-        "gnn.model:Perceptron",
+        "khgcn.model:Perceptron",
         {
             "layers": 2,
             "hops": 0,
@@ -69,33 +69,33 @@ CLASSES = {
             **_FLAT,
         },
     ),
-    "boosted": Method("classes.boosted:BoostedClasses"),
-    "logistic": Method("classes.logistic:PropagatedLogistic"),
-    "label-propagation": Method("classes.propagation:ClassPropagation"),
+    "boosted": Method("baselines.classes.boosted:BoostedClasses"),
+    "logistic": Method("baselines.classes.logistic:PropagatedLogistic"),
+    "label-propagation": Method("baselines.classes.propagation:ClassPropagation"),
 }
 LINKS = {
-    "khgcn": Method("gnn.model:GnnLinks"),
-    **{name: Method("gnn.model:GnnLinks", preset) for name, preset in _NETWORKS.items()},
+    "khgcn": Method("khgcn.model:GnnLinks"),
+    **{name: Method("khgcn.model:GnnLinks", preset) for name, preset in _NETWORKS.items()},
     "hime": Method("hime.model:HimeLinks"),
     "euhime": Method("hime.model:HimeLinks", _FLAT),
     "rhime": Method("hime.model:HimeLinks", {"roots": "free"}),
-    "poincare": Method("softmax.model:SoftmaxLinks", {"space": "poincare"}),
-    "lorentz": Method("softmax.model:SoftmaxLinks", {"space": "lorentz"}),
-    "boosted": Method("links.boosted:BoostedLinks"),
-    "degree-product": Method("links.heuristics:DegreeProduct"),
-    "resource-allocation": Method("links.heuristics:ResourceAllocation"),
+    "poincare": Method("nickel_kiela.model:SoftmaxLinks", {"space": "poincare"}),
+    "lorentz": Method("nickel_kiela.model:SoftmaxLinks", {"space": "lorentz"}),
+    "boosted": Method("baselines.links.boosted:BoostedLinks"),
+    "degree-product": Method("baselines.links.heuristics:DegreeProduct"),
+    "resource-allocation": Method("baselines.links.heuristics:ResourceAllocation"),
 }
 LABELS = {
     "khime": Method("khime.model:Khime"),
     "hime": Method("hime.model:HimeLabels"),
     "euhime": Method("hime.model:HimeLabels", _FLAT),
     "rhime": Method("hime.model:HimeLabels"),  # it differs from hime only in its roots, for links
-    "poincare": Method("softmax.model:SoftmaxLabels", {"space": "poincare"}),
-    "lorentz": Method("softmax.model:SoftmaxLabels", {"space": "lorentz"}),
-    "frequency": Method("labels.frequency:LabelFrequency"),
-    "vote": Method("labels.vote:NeighbourVote"),
-    "spectral": Method("labels.ridge:SpectralRidge"),
-    "ease": Method("labels.ease:Ease"),
+    "poincare": Method("nickel_kiela.model:SoftmaxLabels", {"space": "poincare"}),
+    "lorentz": Method("nickel_kiela.model:SoftmaxLabels", {"space": "lorentz"}),
+    "frequency": Method("baselines.labels.frequency:LabelFrequency"),
+    "vote": Method("baselines.labels.vote:NeighbourVote"),
+    "spectral": Method("baselines.labels.ridge:SpectralRidge"),
+    "ease": Method("baselines.labels.ease:Ease"),
 }
 METHODS = {"classes": CLASSES, "links": LINKS, "labels": LABELS}
 

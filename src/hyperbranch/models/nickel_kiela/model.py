@@ -13,11 +13,11 @@ from hyperbranch.data.problems import LabelProblem, LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.models.base import LabelModel
+from hyperbranch.models.nickel_kiela.training import SoftmaxSettings, embed
 from hyperbranch.models.points.closeness import Points
 from hyperbranch.models.points.epochs import Curves
 from hyperbranch.models.points.links import PointLinks
-from hyperbranch.models.run import Run
-from hyperbranch.models.softmax.training import SoftmaxSettings, embed
+from hyperbranch.training.run import Run
 
 
 class SoftmaxLinkSettings(SoftmaxSettings):
@@ -26,7 +26,7 @@ class SoftmaxLinkSettings(SoftmaxSettings):
 
 
 @dataclass(frozen=True, eq=False)
-class SoftmaxLinks(PointLinks):
+class SoftmaxLinks(PointLinks, stored_as="SoftmaxLinks"):
     labels: Array | None = None
 
     settings_class = SoftmaxLinkSettings
@@ -57,7 +57,7 @@ class SoftmaxLinks(PointLinks):
 
 
 @dataclass(frozen=True, eq=False)
-class SoftmaxLabels(LabelModel):
+class SoftmaxLabels(LabelModel, stored_as="SoftmaxLabels"):
     """A label's score is minus its distance from the node."""
 
     nodes: Array

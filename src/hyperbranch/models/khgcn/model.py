@@ -16,14 +16,14 @@ from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
 from hyperbranch.data.stored import Array
 from hyperbranch.geometry.tangent import FAR
 from hyperbranch.models.base import ClassModel, LinkModel
-from hyperbranch.models.gnn import defaults
-from hyperbranch.models.gnn.learners import ClassLearner, LinkLearner
-from hyperbranch.models.gnn.network import Encoder, has_free_vectors, layer_width
-from hyperbranch.models.gnn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
-from hyperbranch.models.run import Run
-from hyperbranch.models.training import seeded, train
+from hyperbranch.models.khgcn import defaults
+from hyperbranch.models.khgcn.learners import ClassLearner, LinkLearner
+from hyperbranch.models.khgcn.network import Encoder, has_free_vectors, layer_width
+from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
 from hyperbranch.nn.aggregation import SCORES
 from hyperbranch.ricci.curvature import cached_curvature
+from hyperbranch.training.loop import seeded, train
+from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class _Trained:
 
 
 @dataclass(frozen=True, eq=False)
-class GnnClasses(_Trained, ClassModel):
+class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
     class_probabilities: Array
 
     settings_class: ClassVar = GnnClassSettings
@@ -82,7 +82,7 @@ class GnnClasses(_Trained, ClassModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Perceptron(GnnClasses):
+class Perceptron(GnnClasses, stored_as="Perceptron"):
     """The same network with no hop, which reads a node's own features alone."""
 
     @classmethod
@@ -91,7 +91,7 @@ class Perceptron(GnnClasses):
 
 
 @dataclass(frozen=True, eq=False)
-class GnnLinks(_Trained, LinkModel):
+class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     """A pair's score is the logit of the Fermi–Dirac decoder, (r − d²)/t."""
 
     radius: float

@@ -8,12 +8,12 @@ from scipy.sparse import csr_array
 
 from hyperbranch.data.problems import Pairs
 from hyperbranch.data.stored import Array
+from hyperbranch.models.nickel_kiela.kernels import descend
 from hyperbranch.models.points.closeness import Points
 from hyperbranch.models.points.epochs import Curves, EpochSettings, link_validator, run_epochs
 from hyperbranch.models.points.sampling import draw_weighted
-from hyperbranch.models.run import Run
-from hyperbranch.models.softmax.kernels import descend
 from hyperbranch.runtime.parallel import spread
+from hyperbranch.training.run import Run
 
 CHUNK = 100_000
 """The pairs that a thread takes at once. With no more than these, a fit repeats exactly."""

@@ -9,11 +9,11 @@ from scipy import linalg
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.base import Heads, TwoHeaded
-from hyperbranch.models.labels.columns import used_labels
-from hyperbranch.models.labels.frequency import label_shares
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
+from hyperbranch.models.baselines.labels.frequency import label_shares
+from hyperbranch.models.columns import used_labels
+from hyperbranch.models.heads import Heads, TwoHeaded
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 _TIE_BREAK = np.float32(1e-4)
 
@@ -27,7 +27,7 @@ class EaseSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Ease(TwoHeaded):
+class Ease(TwoHeaded, stored_as="Ease"):
     """Frequency breaks ties, and answers alone for a node without annotations."""
 
     settings_class: ClassVar = EaseSettings

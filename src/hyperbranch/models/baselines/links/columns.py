@@ -11,13 +11,13 @@ from sklearn.preprocessing import normalize
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
-from hyperbranch.models.diffusion import normalised_adjacency
-from hyperbranch.models.links.kernels import (
+from hyperbranch.models.baselines.links.kernels import (
     allocation_rows,
     dense_products,
     path_scores,
     sparse_products,
 )
+from hyperbranch.models.diffusion import normalised_adjacency
 
 _SCALES = (8, 32)
 """Besides all coordinates, the first few of them tell coarser regions apart."""

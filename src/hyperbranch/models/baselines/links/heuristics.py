@@ -9,8 +9,8 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.base import LinkModel
-from hyperbranch.models.links.kernels import allocation_pairs, allocation_rows
-from hyperbranch.models.run import Run
+from hyperbranch.models.baselines.links.kernels import allocation_pairs, allocation_rows
+from hyperbranch.training.run import Run
 
 
 class Heuristic(LinkModel):
@@ -20,7 +20,7 @@ class Heuristic(LinkModel):
 
 
 @dataclass(frozen=True, eq=False)
-class DegreeProduct(Heuristic):
+class DegreeProduct(Heuristic, stored_as="DegreeProduct"):
     """deg u · deg v: preferential attachment."""
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
@@ -32,7 +32,7 @@ class DegreeProduct(Heuristic):
 
 
 @dataclass(frozen=True, eq=False)
-class ResourceAllocation(Heuristic):
+class ResourceAllocation(Heuristic, stored_as="ResourceAllocation"):
     """Σ 1/deg w over the common neighbours w."""
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.errors import InputError
-from hyperbranch.models.optimiser import Optimiser
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
 from hyperbranch.runtime import workers
 from hyperbranch.runtime.progress import track
+from hyperbranch.training.optimiser import Optimiser
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 _generator = threading.RLock()
 _START, _BATCHES, _STEP = 101, 102, 103  # streams of random numbers
@@ -65,7 +65,7 @@ class Learner(nn.Module, ABC):
 
 
 @dataclass(eq=False)
-class TrainingState(Stored):
+class TrainingState(Stored, stored_as="TrainingState"):
     """Where a run stands. With the weights and Adam's moments, this is its checkpoint."""
 
     epoch: int = 0

@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression
 
 from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.classes.settling import Settling, over_all_classes
+from hyperbranch.models.baselines.classes.settling import Settling, over_all_classes
 from hyperbranch.models.diffusion import diffuse, normalised_adjacency
 from hyperbranch.models.features import condensed
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
 from hyperbranch.models.spectral import spectral_coordinates
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 _HOPS = (10, 2, 0)
 _RIDGES = (1.0, 0.1, 0.01, 10.0)
@@ -35,7 +35,7 @@ class LogisticSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class PropagatedLogistic(Settling):
+class PropagatedLogistic(Settling, stored_as="PropagatedLogistic"):
     """Without features, it reads the nodes' spectral coordinates."""
 
     settings_class = LogisticSettings

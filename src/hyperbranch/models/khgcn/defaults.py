@@ -5,7 +5,7 @@ from typing import Any
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem
 from hyperbranch.models.features import is_sparse
-from hyperbranch.models.gnn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
+from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
 
 LARGE = 75_000
 """Above this many edges, mini-batches reach a good model sooner than full batches do."""

@@ -65,7 +65,7 @@ def balancing_weights(linked: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration(Stored):
+class Calibration(Stored, stored_as="Calibration"):
     """A rising map from a score to the probability that a pair is true.
 
     The log odds are a line, plus a piecewise linear part for scores with a long tail.

@@ -13,14 +13,14 @@ from scipy.sparse import csr_array
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.splits import labelled_pairs, sample_non_edges
 from hyperbranch.data.stored import Array
+from hyperbranch.models.baselines.links.columns import PairColumns, weighed_labels
+from hyperbranch.models.baselines.links.shortlist import Shortlisting
 from hyperbranch.models.features import condensed
-from hyperbranch.models.links.columns import PairColumns, weighed_labels
-from hyperbranch.models.links.shortlist import Shortlisting
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
 from hyperbranch.models.spectral import spectral_coordinates
 from hyperbranch.models.trees import Trees, grow_trees
 from hyperbranch.runtime.progress import track
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 _FOLDS = 10
 _NON_EDGES = 3
@@ -44,7 +44,7 @@ class BoostedLinkSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class BoostedLinks(Shortlisting):
+class BoostedLinks(Shortlisting, stored_as="BoostedLinks"):
     """It hides a tenth of the edges at a time, and learns what they look like from the rest."""
 
     trees: Trees

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from hyperbranch.models.training import TrainingSettings
 from hyperbranch.nn.aggregation import Aggregation
 from hyperbranch.nn.curved import SpaceName
 from hyperbranch.ricci.curvature import CurvatureMethod
+from hyperbranch.training.loop import TrainingSettings
 
 
 class GnnSettings(TrainingSettings):

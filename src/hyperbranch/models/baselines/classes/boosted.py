@@ -8,11 +8,11 @@ from pydantic import Field
 from scipy.special import softmax
 
 from hyperbranch.data.problems import ClassProblem
-from hyperbranch.models.classes.settling import Settling, over_all_classes
+from hyperbranch.models.baselines.classes.settling import Settling, over_all_classes
 from hyperbranch.models.features import condensed
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
 from hyperbranch.models.trees import grow_trees
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 _COLUMNS = 64
 _MOST_TREES = 3_000
@@ -33,7 +33,7 @@ class BoostedClassSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class BoostedClasses(Settling):
+class BoostedClasses(Settling, stored_as="BoostedClasses"):
     settings_class = BoostedClassSettings
 
     @classmethod

@@ -9,12 +9,12 @@ from scipy import linalg
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.base import Heads, TwoHeaded
-from hyperbranch.models.labels.columns import used_labels
-from hyperbranch.models.labels.frequency import known_labels, label_shares
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
+from hyperbranch.models.baselines.labels.frequency import known_labels, label_shares
+from hyperbranch.models.columns import used_labels
+from hyperbranch.models.heads import Heads, TwoHeaded
 from hyperbranch.models.spectral import extend_coordinates, spectral_coordinates
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 
 class SpectralSettings(Settings):
@@ -25,7 +25,7 @@ class SpectralSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class SpectralRidge(TwoHeaded):
+class SpectralRidge(TwoHeaded, stored_as="SpectralRidge"):
     settings_class: ClassVar = SpectralSettings
 
     coordinates: Array

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
 from hyperbranch.models.features import scaled
-from hyperbranch.models.gnn.sampling import Block, Sampler
-from hyperbranch.models.gnn.settings import GnnSettings
+from hyperbranch.models.khgcn.settings import GnnSettings
 from hyperbranch.nn.convolution import Convolution
 from hyperbranch.nn.curved import make_space
 from hyperbranch.nn.linear import Linear, dropout
+from hyperbranch.nn.sampler import Block, Sampler
 from hyperbranch.nn.sparse import SparseRows, as_input
 
 Hop = Callable[[Convolution, Tensor], Tensor]

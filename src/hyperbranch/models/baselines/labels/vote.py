@@ -7,17 +7,17 @@ import numpy as np
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.base import Heads, TwoHeaded
-from hyperbranch.models.labels.columns import used_labels
-from hyperbranch.models.labels.frequency import known_labels, label_shares
-from hyperbranch.models.labels.neighbours import neighbour_strengths
-from hyperbranch.models.run import Run
+from hyperbranch.models.baselines.labels.frequency import known_labels, label_shares
+from hyperbranch.models.baselines.labels.neighbours import neighbour_strengths
+from hyperbranch.models.columns import used_labels
+from hyperbranch.models.heads import Heads, TwoHeaded
+from hyperbranch.training.run import Run
 
 _TIE_BREAK = np.float32(0.01)
 
 
 @dataclass(frozen=True, eq=False)
-class NeighbourVote(TwoHeaded):
+class NeighbourVote(TwoHeaded, stored_as="NeighbourVote"):
     """Frequency breaks ties, and answers alone for a node without an annotated neighbour."""
 
     shares: Array

@@ -9,7 +9,7 @@ import numpy as np
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.base import LabelModel
-from hyperbranch.models.labels.columns import Columns, realign
+from hyperbranch.models.columns import Columns, realign
 
 _SMALL_SHARE = 1e-3
 

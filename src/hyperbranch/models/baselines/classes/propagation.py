@@ -10,8 +10,8 @@ from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.base import ClassModel
 from hyperbranch.models.diffusion import diffuse, normalised_adjacency
-from hyperbranch.models.run import Run
-from hyperbranch.models.settings import Settings
+from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 
 class PropagationSettings(Settings):
@@ -23,7 +23,7 @@ class PropagationSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class ClassPropagation(ClassModel):
+class ClassPropagation(ClassModel, stored_as="ClassPropagation"):
     """Zhou et al.'s spreading. A node that no class reaches gets the classes' frequencies."""
 
     hops: int

@@ -7,9 +7,9 @@ import numpy as np
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.labels.base import Heads, TwoHeaded
-from hyperbranch.models.labels.columns import used_labels
-from hyperbranch.models.run import Run
+from hyperbranch.models.columns import used_labels
+from hyperbranch.models.heads import Heads, TwoHeaded
+from hyperbranch.training.run import Run
 
 
 def label_shares(problem: LabelProblem, labels: Array) -> Array:
@@ -24,7 +24,7 @@ def known_labels(problem: LabelProblem) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelFrequency(TwoHeaded):
+class LabelFrequency(TwoHeaded, stored_as="LabelFrequency"):
     shares: Array
 
     @classmethod

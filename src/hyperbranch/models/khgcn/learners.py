@@ -9,10 +9,10 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, Pairs
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.links import auroc
-from hyperbranch.models.gnn.network import Encoder
-from hyperbranch.models.gnn.settings import GnnClassSettings
-from hyperbranch.models.training import Learner, in_batches
+from hyperbranch.models.khgcn.network import Encoder
+from hyperbranch.models.khgcn.settings import GnnClassSettings
 from hyperbranch.nn.decoders import ClassDecoder, fermi_dirac_loss
+from hyperbranch.training.loop import Learner, in_batches
 
 _FEWEST_CLOSE_EDGES = 2048
 

@@ -1,0 +1,1 @@
+"""Blending methods, choosing among them, and calibrating their scores."""

@@ -1,0 +1,1 @@
+"""The training loop, its optimiser and settings, and the state that a checkpoint holds."""
