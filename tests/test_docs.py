@@ -77,7 +77,9 @@ def test_method_takes_one_file_and_one_line(groups, monkeypatch, tmp_path):
     )
     monkeypatch.setitem(sys.modules, module.__name__, module)
     exec(blocks(page, "python")[0], vars(module))
-    monkeypatch.setitem(registry.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(table)).popitem())
+    monkeypatch.setitem(
+        registry.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(registry)).popitem()
+    )
     hb.LinkPredictor("common-neighbours").fit(groups / "edges.tsv").save(tmp_path / "model.hb")
     model = hb.load(tmp_path / "model.hb")
     assert model.scores["auroc"][0] > 0.7
