@@ -3,9 +3,12 @@ import pytest
 import torch
 
 import hyperbranch as hb
-from hyperbranch.models.khgcn import defaults, sampling
+from hyperbranch.data.problems import LinkProblem
+from hyperbranch.models.khgcn import defaults
+from hyperbranch.models.khgcn.model import GnnLinks
 from hyperbranch.models.khgcn.network import Encoder
-from hyperbranch.models.khgcn.settings import GnnSettings
+from hyperbranch.models.khgcn.settings import GnnLinkSettings, GnnSettings
+from hyperbranch.nn import sampler as sampling
 from hyperbranch.ricci.curvature import edge_curvature
 
 
@@ -47,3 +50,12 @@ def test_large_graph_switches_to_mini_batches_with_a_notice(fit, monkeypatch, ca
 
 def test_mini_batches_learn_the_classes(fit):
     assert fit("classes", "khgcn", {"batch_size": 16, "neighbours": 3}).scores["accuracy"][0] > 0.85
+
+
+def test_resolved_settings_reproduce_the_fit_when_the_defaults_change(graph, monkeypatch):
+    problem = LinkProblem(graph)
+    stored = GnnLinks.resolve(problem, GnnLinkSettings(dim=4)).as_dict()
+    assert stored.keys() == GnnLinkSettings.model_fields.keys()
+    monkeypatch.setattr(defaults, "LARGE", 100)
+    assert GnnLinks.resolve(problem, GnnLinkSettings(dim=4)).as_dict() != stored
+    assert GnnLinks.resolve(problem, GnnLinkSettings(**stored)).as_dict() == stored

@@ -28,6 +28,15 @@ class Model(Stored, ABC, Generic[P]):
     def fit(cls, problem: P, settings: Any, run: Run) -> Self: ...
 
     @classmethod
+    def resolve(cls, problem: P, settings: Any) -> Settings:
+        """The settings, with a value for each one that is left to be chosen from the data.
+
+        The config stores these, so that it reproduces the fit when the defaults have changed.
+        Resolving them again changes nothing.
+        """
+        return settings
+
+    @classmethod
     def obstacle(cls, problem: P, settings: Any) -> str | None:
         """Why the method cannot take this problem, such as "needs features", or None."""
         return None

@@ -57,8 +57,7 @@ class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: GnnClassSettings, run: Run) -> Self:
-        graph, given, settings = problem.graph, settings, defaults.for_classes(problem, settings)
-        _announce(graph, given, settings)
+        graph, settings = problem.graph, cls.resolve(problem, settings)
         curvature = _curvature(graph, settings, run, needed=settings.homophily > 0)
         close = graph.edges[(curvature > settings.homophily_threshold) & (settings.homophily > 0)]
         with seeded(run):
@@ -72,6 +71,12 @@ class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
             z = encoder.all_nodes()
             probabilities = learner.logits(z).softmax(1).cpu().numpy()
             return cls(_points(encoder, z), history, _weights(encoder, graph), probabilities)
+
+    @classmethod
+    def resolve(cls, problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSettings:
+        resolved = defaults.for_classes(problem, settings)
+        _announce(problem.graph, settings, resolved)
+        return resolved
 
     @classmethod
     def memory(cls, problem: ClassProblem, settings: GnnClassSettings) -> int:
@@ -102,8 +107,7 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: GnnLinkSettings, run: Run) -> Self:
-        graph, given, settings = problem.graph, settings, defaults.for_links(problem, settings)
-        _announce(graph, given, settings)
+        graph, settings = problem.graph, cls.resolve(problem, settings)
         curvature = _curvature(graph, settings, run)
         with seeded(run):
             encoder = Encoder(graph, curvature, settings, run.device)
@@ -115,6 +119,12 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     @classmethod
     def obstacle(cls, problem: LinkProblem, settings: Any) -> str | None:
         return None if problem.graph.n_edges else "needs at least one edge to learn from"
+
+    @classmethod
+    def resolve(cls, problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSettings:
+        resolved = defaults.for_links(problem, settings)
+        _announce(problem.graph, settings, resolved)
+        return resolved
 
     @classmethod
     def memory(cls, problem: LinkProblem, settings: GnnLinkSettings) -> int:

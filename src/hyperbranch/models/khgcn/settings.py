@@ -40,8 +40,8 @@ class GnnSettings(TrainingSettings):
         return self.model_dump(mode="json", exclude_unset=True)
 
     def over(self, defaults: Mapping[str, Any]) -> Self:
-        """These settings, with `defaults` for those that are unset."""
-        return type(self)(**{**defaults, **self.as_dict()})
+        """These settings with all of them set, from `defaults` where the user gave no value."""
+        return type(self)(**{**self.model_dump(), **defaults, **self.as_dict()})
 
 
 class GnnLinkSettings(GnnSettings):
