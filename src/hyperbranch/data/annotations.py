@@ -12,7 +12,7 @@ from hyperbranch.data.account import Account, counted
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, collapse, date_notice, find, look_up, objects
 from hyperbranch.data.matching import SEVERAL, find_aliases, find_nodes, first_rows, no_overlap
-from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.problems import LabelProblem, SetAside
 from hyperbranch.data.stored import Array
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.errors import InputError
@@ -36,6 +36,8 @@ class Annotations:
     """For each row, the node's other names with | between them."""
     wanted: tuple[str, ...] | None = None
     """The evidence codes to keep, or None for all."""
+    dates: Array | None = None
+    """For each row, its date as an int32 YYYYMMDD, or 0 where it is unknown."""
 
     def show(self, row: int) -> str:
         return f"{self.place(row)}: {self.nodes[row]} {self.labels[row]}"
@@ -71,6 +73,7 @@ def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> L
             f"{electronic:,} of {counted(kept.sum(), 'usable row')} are electronic (IEA). "
             "--evidence experimental leaves those out"
         )
+    dates = None if given.dates is None else _earliest(keys[kept], given.dates[kept], shape)
     repeated = first_rows(np.where(kept, keys, -1)) != np.arange(len(keys))
     kept = account.sift(kept, repeated, "a duplicate", show)
     if len(conflicts := np.flatnonzero(kept & np.isin(keys, keys[denied]))):
@@ -80,7 +83,40 @@ def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> L
         )
     _check_size(account, taxonomy, labels[kept])
     graph = replace(_with_symbols(graph, given, nodes), accounts=(*graph.accounts, account))
-    return LabelProblem(graph, taxonomy, _ones(keys[kept], shape), _ones(keys[denied], shape))
+    direct, negated = _ones(keys[kept], shape), _ones(keys[denied], shape)
+    set_aside = _set_aside(given, nodes, labels)
+    return LabelProblem(graph, taxonomy, direct, negated, dates=dates, set_aside=set_aside)
+
+
+def _set_aside(given: Annotations, nodes: Array, labels: Array) -> SetAside | None:
+    if given.evidence is None or given.wanted is None:
+        return None
+    filtered = ~pd.Series(given.evidence).isin([*given.wanted, "ND"]).to_numpy()
+    dates = np.zeros(len(nodes), np.int32) if given.dates is None else given.dates
+    rows = pd.DataFrame({"node": nodes, "label": labels, "evidence": given.evidence, "date": dates})
+    rows = rows[filtered & ~given.negated & (nodes >= 0) & (labels >= 0)]
+    if rows.empty:
+        return None
+    key = ["node", "label", "evidence"]
+    rows = rows.assign(undated=rows["date"] == 0).sort_values([*key, "undated", "date"])
+    rows = rows.drop_duplicates(key)
+    return SetAside(
+        rows["node"].to_numpy(np.int32),
+        rows["label"].to_numpy(np.int32),
+        rows["evidence"].to_numpy(object),
+        rows["date"].to_numpy(np.int32),
+    )
+
+
+def _earliest(keys: Array, dates: Array, shape: tuple[int, int]) -> csr_array | None:
+    """The earliest known date of each pair, or None if no row has a date."""
+    dated = np.flatnonzero(dates)
+    if not len(dated):
+        return None
+    by_date = dated[np.argsort(dates[dated])]
+    pairs, first = np.unique(keys[by_date], return_index=True)
+    rows, columns = (part.astype(np.int32) for part in np.divmod(pairs, shape[1]))
+    return csr_array((dates[by_date[first]], (rows, columns)), shape=shape)
 
 
 def _sift_evidence(given: Annotations, account: Account) -> Array:

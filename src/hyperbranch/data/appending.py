@@ -48,9 +48,19 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
         features=None,
         names=None if graph.names is None else np.append(graph.names, [""] * added),
     )
-    blank = sparse.csr_array((added, problem.taxonomy.n_labels), dtype=np.float32)
-    rows = [sparse.vstack([old, blank], format="csr") for old in (problem.direct, problem.negated)]
-    return LabelProblem(longer, problem.taxonomy, *rows)
+    return replace(
+        problem,
+        graph=longer,
+        direct=_with_empty_rows(problem.direct, added),
+        negated=_with_empty_rows(problem.negated, added),
+        dates=None if problem.dates is None else _with_empty_rows(problem.dates, added),
+        validation=None,
+    )
+
+
+def _with_empty_rows(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    empty = sparse.csr_array((count, matrix.shape[1]), dtype=matrix.dtype)
+    return sparse.vstack([matrix, empty], format="csr")
 
 
 def _places(graph: Graph, more: Graph) -> Array:

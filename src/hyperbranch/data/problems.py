@@ -28,6 +28,24 @@ class ClassProblem(Problem, stored_as="ClassProblem"):
 
 
 @dataclass(frozen=True, eq=False)
+class SetAside(Stored, stored_as="SetAside"):
+    """Annotations of known nodes and labels that the evidence filter left out. None is ND or NOT.
+
+    There is one row for each node, label and evidence code, sorted in that order. A pair may be
+    in `direct` too, under other evidence.
+    """
+
+    nodes: Array
+    """(rows,) int32."""
+    labels: Array
+    """(rows,) int32."""
+    evidence: Array
+    """(rows,) the evidence codes, as objects."""
+    dates: Array
+    """(rows,) int32: the earliest date as YYYYMMDD, or 0 where it is unknown."""
+
+
+@dataclass(frozen=True, eq=False)
 class LabelProblem(Problem, stored_as="LabelProblem"):
     taxonomy: Taxonomy
     direct: csr_array
@@ -36,6 +54,9 @@ class LabelProblem(Problem, stored_as="LabelProblem"):
     """(nodes, labels) float32 ones: the labels that a node is known to lack."""
     validation: csr_array | None = None
     """(nodes, labels) annotations that choose, and that no method is given."""
+    dates: csr_array | None = None
+    """(nodes, labels) int32: the earliest date of each of `direct` as YYYYMMDD, if it has one."""
+    set_aside: SetAside | None = None
 
     @cached_property
     def closure(self) -> csr_array:

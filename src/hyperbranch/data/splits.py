@@ -107,7 +107,10 @@ def hide_annotations(
 
 
 def without_annotations(problem: LabelProblem, hidden: csr_array) -> LabelProblem:
-    return replace(problem, direct=(problem.direct > hidden).astype(np.float32), validation=None)
+    """The problem without the hidden annotations and their dates, and with no validation set."""
+    kept = problem.direct > hidden
+    dates = None if problem.dates is None else csr_array(problem.dates.multiply(kept))
+    return replace(problem, direct=kept.astype(np.float32), dates=dates, validation=None)
 
 
 def _draw_free_keys(n: int, taken: Array, count: int, rng: np.random.Generator) -> Array:

@@ -19,6 +19,7 @@ from hyperbranch.data.matching import admit_nodes, first_rows, with_aliases, wit
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers import schemas
+from hyperbranch.io.readers.dates import read_dates
 from hyperbranch.io.readers.edge_list import read_edge_list
 from hyperbranch.io.readers.gaf import is_gaf, read_gaf, says_not
 from hyperbranch.io.readers.gmt import read_gmt
@@ -194,7 +195,13 @@ def _read_annotation_rows(source: Any) -> Annotations:
     evidence = table.columns.get("evidence")
     if evidence is not None:
         evidence = objects([str(code).upper() for code in evidence])
-    return Annotations(table["node"], table["label"], negated, evidence, table.account, table.place)
+    dates = None
+    if "date" in table.columns:
+        dates, notes = read_dates(table["date"], table.place)
+        table.account.notes += notes
+    return Annotations(
+        table["node"], table["label"], negated, evidence, table.account, table.place, dates=dates
+    )
 
 
 def _evidence_codes(evidence: str | Sequence[str]) -> tuple[str, ...] | None:

@@ -5,9 +5,12 @@ import numpy as np
 from hyperbranch.data.account import Account, counted
 from hyperbranch.data.annotations import Annotations
 from hyperbranch.data.ids import objects
+from hyperbranch.io.readers.dates import read_dates
 from hyperbranch.io.readers.text import Text
 
-_COLUMNS = {"id": 1, "symbol": 2, "qualifiers": 3, "term": 4, "evidence": 6, "synonyms": 10}
+_COLUMNS = {
+    "id": 1, "symbol": 2, "qualifiers": 3, "term": 4, "evidence": 6, "synonyms": 10, "date": 13,
+}  # fmt: skip
 _FEWEST_FIELDS = 15
 """The last two of the 17 are optional, and editors trim the tabs before them."""
 
@@ -38,13 +41,15 @@ def read_gaf(text: Text) -> Annotations:
         if not (columns["id"][-1] and columns["term"][-1]):
             raise text.error(number, "the id in column 2 or the term in column 5 is missing")
         numbers.append(number)
+    dates, notes = read_dates(objects(columns["date"]), lambda row: f"line {numbers[row]}")
     return Annotations(
         nodes=objects(columns["id"]),
         labels=objects(columns["term"]),
         negated=np.array(list(map(says_not, columns["qualifiers"])), bool),
         evidence=objects(list(map(str.upper, columns["evidence"]))),
-        account=Account("annotations", text.name, "GAF", len(numbers)),
+        account=Account("annotations", text.name, "GAF", len(numbers), notes=notes),
         place=lambda row: f"line {numbers[row]}",
         symbols=objects(columns["symbol"]),
         synonyms=objects(columns["synonyms"]),
+        dates=dates,
     )

@@ -25,6 +25,7 @@ _NAMES = {
     "label": "label|term|termid|labelid|go|goid|goterm|annotation|pathway",
     "evidence": "evidence|evidencecode",
     "qualifier": "qualifier|qualifiers",
+    "date": "date|annotationdate|dateadded|datecreated|creationdate|created|timestamp|year",
     "alias": "alias|aliases|synonym|symbol|genesymbol|preferredname|name",
 }
 """In order of preference, once letter case and punctuation are gone."""
@@ -80,7 +81,7 @@ FEATURES = Schema("features", ("node",), wide=True)
 CLASSES = Schema("classes", ("node", "class"), ("split",))
 ALIASES = Schema("aliases", ("node", "alias"))
 TAXONOMY = Schema("taxonomy", ("child", "parent"), ("name",))
-ANNOTATIONS = Schema("annotations", ("node", "label"), ("evidence", "qualifier"))
+ANNOTATIONS = Schema("annotations", ("node", "label"), ("evidence", "qualifier", "date"))
 LABELS = Schema("labels", ("label",))
 PAIRS = Schema("pairs", ("source", "target"))
 HELD_OUT_LINKS = Schema("held-out links", ("source", "target"), ("linked",))

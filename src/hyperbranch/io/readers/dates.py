@@ -1,0 +1,86 @@
+"""Dates as people write them, read as YYYYMMDD integers. An ambiguous date is never guessed."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.account import counted, shorten
+from hyperbranch.data.stored import Array
+
+_TIME = r"(?:[t ]+\d\d?:\d\d.*)?"
+_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_UNAMBIGUOUS = [
+    re.compile(pattern + _TIME)
+    for pattern in (
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?:[.,]0+)?",  # pandas adds .0 beside gaps
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?|[a-z]{3,9})[-/.](?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?:[.,]0|[-/](?P<month>\d\d?))?",
+        rf"(?:(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]*)?{_NAME}[-/, ]*(?P<year>\d{{4}})",
+        rf"{_NAME}[-/ ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{{4}})",
+    )
+]
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})" + _TIME)
+_MONTH_NAMES = (
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
+_MONTHS = {
+    name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, 9)
+}
+_MISSING = {"", "-", "na", "n/a", "nan", "nat", "null", "none"}
+_YEARS = range(1800, 2200)
+
+
+def read_dates(cells: Array, place: Callable[[int], str]) -> tuple[Array, list[str]]:
+    """Each cell's date as int32, with 0 where it is unknown, and notices on those not understood.
+
+    A year or a month alone stands for its first day.
+    """
+    codes, distinct = pd.factorize(cells)
+    texts = [str(cell).strip().lower() for cell in distinct]
+    dates = np.array([parse_date(text) for text in texts], np.int32)
+    year_last = {
+        at: found for at, text in enumerate(texts) if (found := _YEAR_LAST.fullmatch(text))
+    }
+    day_first = np.array([_date(f[3], f[2], f[1]) for f in year_last.values()], np.int32)
+    month_first = np.array([_date(f[3], f[1], f[2]) for f in year_last.values()], np.int32)
+    # One date such as 25/12/2015 settles the order of day and month for its whole column.
+    needs_day_first = np.any((day_first > 0) & (month_first == 0))
+    needs_month_first = np.any((month_first > 0) & (day_first == 0))
+    ambiguous = np.zeros(len(texts), bool)
+    if needs_day_first != needs_month_first or np.array_equal(day_first, month_first):
+        dates[list(year_last)] = day_first if needs_day_first else month_first
+    else:
+        ambiguous[list(year_last)] = True
+    invalid = (dates == 0) & ~ambiguous & np.array([text not in _MISSING for text in texts], bool)
+    notices = []
+    for failing, cause in (
+        (ambiguous, "is ambiguous, as the day or the month may come first"),
+        (invalid, "is not understood"),
+    ):
+        if len(rows := np.flatnonzero(failing[codes])):
+            notices.append(
+                f"the date of {counted(len(rows), 'row')} {cause}, so it is not used. For example, "
+                f"{place(rows[0])}: {shorten(str(cells[rows[0]]))!r}. Write dates as YYYY-MM-DD"
+            )
+    return dates[codes], notices
+
+
+def parse_date(text: str) -> int:
+    """The date as YYYYMMDD, or 0 unless the text can mean only one."""
+    for pattern in _UNAMBIGUOUS:
+        if found := pattern.fullmatch(text.lower()):
+            parts = found.groupdict()
+            return _date(parts["year"], parts["month"] or "1", parts.get("day") or "1")
+    return 0
+
+
+def _date(year: str, month: str, day: str) -> int:
+    try:
+        valid = date(int(year), _MONTHS.get(month) or int(month), int(day))
+    except ValueError:
+        return 0
+    return valid.year * 10_000 + valid.month * 100 + valid.day if valid.year in _YEARS else 0
