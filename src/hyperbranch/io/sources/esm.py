@@ -1,0 +1,126 @@
+"""One vector a protein, from an ESM-2 language model (Lin et al., Science 2023), with a cache.
+
+A protein's vector is the mean of the model's last layer over all its residues. A long protein is
+read whole, in equal pieces of at most MAX_RESIDUES.
+"""
+
+import hashlib
+import logging
+import math
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.runtime.hardware import check_device, limited_threads
+from hyperbranch.runtime.progress import track
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "facebook/esm2_t12_35M_UR50D"
+MAX_RESIDUES = 510
+"""Of a piece. ESM-2 can read 1,022, but attention then makes each residue cost half as much again.
+
+The cache's vectors were computed with this length: to change it, rename the cache's table.
+"""
+
+_TABLE = """CREATE TABLE IF NOT EXISTS mean_vectors
+    (model TEXT, sequence BLOB, vector BLOB, PRIMARY KEY (model, sequence))"""
+
+
+def embed_sequences(
+    sequences: Sequence[str], model: str, device: str = "cpu", jobs: int = 1
+) -> Array:
+    """(sequences, dimensions) float32. The model is loaded only if the cache lacks a sequence."""
+    check_device(device)
+    key = _model_key(model)
+    with closing(_open_cache()) as cache:
+        query = "SELECT vector FROM mean_vectors WHERE model = ? AND sequence = ?"
+        vectors = {
+            sequence: np.frombuffer(row[0], "<f4")
+            for sequence in set(sequences)
+            if (row := cache.execute(query, (key, _digest(sequence))).fetchone())
+        }
+        missing = sorted(set(sequences) - set(vectors))
+        for sequence, vector in _embed(missing, model, device, jobs) if missing else ():
+            vectors[sequence] = vector
+            with cache:  # commits, so a stopped run keeps every vector that it has computed
+                row = key, _digest(sequence), vector.astype("<f4").tobytes()
+                cache.execute("INSERT OR IGNORE INTO mean_vectors VALUES (?, ?, ?)", row)
+    return np.stack([vectors[sequence] for sequence in sequences])
+
+
+def cache_path() -> Path:
+    folder = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(folder, "hyperbranch", "sequences.sqlite")
+
+
+def _open_cache() -> sqlite3.Connection:
+    path = cache_path()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        cache = sqlite3.connect(path, timeout=60)
+        cache.execute(_TABLE)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(
+            f"cannot keep sequence vectors in {path} ({error}). Delete that file if it is damaged, "
+            "or set XDG_CACHE_HOME to a folder that you can write to"
+        ) from None
+    return cache
+
+
+def _digest(sequence: str) -> bytes:
+    return hashlib.sha256(sequence.encode()).digest()
+
+
+def _model_key(model: str) -> str:
+    """A hub model's name. A folder is known by its contents, which training may replace."""
+    if not Path(model).is_dir():
+        return model
+    digest = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, Path(model).iterdir())):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _embed(sequences: list[str], model: str, device: str, jobs: int) -> Iterator[tuple[str, Array]]:
+    """Each piece is read alone, so that a vector never depends on the other sequences."""
+    tokenizer, network = _load(model)
+    import torch
+
+    log.info("Reading %s sequences with %s.", f"{len(sequences):,}", model)
+    network.to(device).eval()
+    for sequence in track(sequences, "Sequences", len(sequences)):
+        length = math.ceil(len(sequence) / math.ceil(len(sequence) / MAX_RESIDUES))
+        pieces = [sequence[start : start + length] for start in range(0, len(sequence), length)]
+        with limited_threads(jobs), torch.inference_mode():
+            # The spaces make each letter one token, also a letter that the model does not know.
+            tokens = (tokenizer(" ".join(piece), return_tensors="pt") for piece in pieces)
+            layers = [network(**each.to(device)).last_hidden_state[0, 1:-1] for each in tokens]
+            vector = torch.cat(layers).float().mean(0).cpu().numpy()
+        yield sequence, vector
+
+
+def _load(model: str) -> tuple[Any, Any]:
+    try:
+        import transformers
+    except ImportError:
+        raise InputError(
+            "sequences need the transformers package: pip install 'hyperbranch[sequences]'"
+        ) from None
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+        whole = transformers.AutoModelForMaskedLM.from_pretrained(model, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot load the sequence model {model!r}: {str(error).splitlines()[0]} "
+            "--sequence-model takes an ESM-2 model's name on the Hugging Face hub, or its folder"
+        ) from None
+    return tokenizer, whole.base_model
