@@ -6,7 +6,20 @@ from typing import Any
 import hyperbranch as hb
 from hyperbranch.errors import InputError
 
-_GRAPH = ("nodes", "features", "aliases", "columns", "weights", "min_weight")
+_GRAPH = (
+    "nodes",
+    "features",
+    "aliases",
+    "columns",
+    "weights",
+    "min_weight",
+    "networks",
+    "text",
+    "sequences",
+    "sequence_model",
+    "device",
+    "jobs",
+)
 
 
 def graph_from(given: Mapping[str, Any]) -> "hb.Graph":

@@ -17,6 +17,10 @@ def inspect(
     context: typer.Context,
     edges: Annotated[Path | None, typer.Argument(metavar="[EDGES]", help="The network.")] = None,
     features: o.Features = None,
+    networks: o.Networks = None,
+    text: o.Text = None,
+    sequences: o.Sequences = None,
+    sequence_model: o.SequenceModel = None,
     classes: o.Classes = None,
     taxonomy: o.Taxonomy = None,
     annotations: o.Annotations = None,
@@ -33,7 +37,8 @@ def inspect(
     as_json: o.Json = False,
 ) -> None:
     """Account for every row of the inputs, and describe the network's shape."""
-    if edges is None and (features or nodes or aliases or columns or min_weight is not None):
+    of_network = features, networks, text, sequences, sequence_model, nodes, aliases, columns
+    if edges is None and (any(of_network) or min_weight is not None):
         raise InputError("these options describe a network. Give its edges too")
     if not as_json:
         leave_to_summary()

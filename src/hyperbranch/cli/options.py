@@ -22,6 +22,28 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Nodes = Annotated[Path | None, _file("More nodes, which may have no edge.")]
 Features = Annotated[Path | None, _file("node f0 f1 …, or an .npy or .npz matrix.")]
+Networks = Annotated[
+    list[Path] | None,
+    Option(
+        "--network",
+        metavar="FILE",
+        help="Another network over the same nodes. Its weights are strengths. May repeat.",
+        rich_help_panel=_INPUTS,
+    ),
+]
+Text = Annotated[Path | None, _file("Words about each node: node text.")]
+Sequences = Annotated[
+    Path | None, Option(metavar="FASTA", help="Protein sequences.", rich_help_panel=_INPUTS)
+]
+SequenceModel = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The ESM-2 model that reads them: a name on the Hugging Face hub, or a folder.",
+        show_default="facebook/esm2_t12_35M_UR50D",
+        rich_help_panel=_INPUTS,
+    ),
+]
 Aliases = Annotated[Path | None, _file("Other names for the nodes: node alias.")]
 Classes = Annotated[Path | None, _file("node class [split].")]
 Taxonomy = Annotated[Path | None, _file("An OBO file, or child parent [name].")]

@@ -46,6 +46,9 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
         flipped=np.zeros(len(order), bool),
         weights=None if weights is None else weights[order],
         features=None,
+        sources=tuple(
+            each.renumbered(np.arange(graph.n_nodes), len(ids)) for each in graph.sources
+        ),
         names=None if graph.names is None else np.append(graph.names, [""] * added),
     )
     return replace(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
-from scipy import sparse
 
 from hyperbranch.data.account import Account, counted
 from hyperbranch.data.graph import Graph, Weighting
 from hyperbranch.data.ids import number_ids, objects
+from hyperbranch.data.sources import place_rows
 from hyperbranch.data.splits import pair_keys
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
@@ -98,16 +98,10 @@ def with_nodes(graph: Graph, new: Array) -> Graph:
         flipped=(graph.flipped ^ (ends[:, 0] > ends[:, 1]))[order],
         weights=None if graph.weights is None else graph.weights[order],
         features=None if graph.features is None else place_rows(graph.features, moved, len(ids)),
+        sources=tuple(source.renumbered(moved, len(ids)) for source in graph.sources),
         names=names,
         alias_nodes=None if owners is None else np.where(owners < 0, owners, moved[owners.clip(0)]),
     )
-
-
-def place_rows(matrix: Any, places: Array, size: int) -> Any:
-    """A matrix of `size` rows that has the given rows at distinct places, and zeros elsewhere."""
-    entries = np.ones(len(places), np.float32), (places, np.arange(len(places)))
-    placed = sparse.csr_array(entries, shape=(size, len(places))) @ matrix
-    return sparse.csr_array(placed).sorted_indices() if sparse.issparse(placed) else placed
 
 
 def _weigh(

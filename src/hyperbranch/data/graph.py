@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hyperbranch.data.account import Account
+from hyperbranch.data.sources import Source
 from hyperbranch.data.stored import Array, Stored
 
 Weighting: TypeAlias = Literal["ignore", "length", "strength"]
@@ -40,6 +41,8 @@ class Graph(Stored, stored_as="Graph"):
     """What became of the rows of each input."""
     min_weight: float | None = None
     """The weight below which edges were dropped."""
+    sources: tuple[Source, ...] = ()
+    """Further networks, text and sequences of the same nodes."""
 
     @staticmethod
     def from_edges(

@@ -9,9 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from hyperbranch.data.account import Account, counted
-from hyperbranch.data.building import place_rows, with_nodes
+from hyperbranch.data.building import with_nodes
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, collapse, date_notice, find, look_up
+from hyperbranch.data.sources import place_rows
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 

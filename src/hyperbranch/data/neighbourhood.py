@@ -37,6 +37,7 @@ def subgraph(graph: Graph, nodes: Array) -> Graph:
         ids=graph.ids[nodes],
         edges=place[inner.edges],
         features=None if graph.features is None else graph.features[nodes],
+        sources=tuple(source.of_nodes(nodes) for source in graph.sources),
         names=None if graph.names is None else graph.names[nodes],
         aliases=None,
         alias_nodes=None,

@@ -30,6 +30,9 @@ from hyperbranch.io.readers.obo import read_obo
 from hyperbranch.io.readers.sif import read_sif
 from hyperbranch.io.readers.table import is_path, read_table
 from hyperbranch.io.readers.text import Text
+from hyperbranch.io.sources.esm import DEFAULT_MODEL
+from hyperbranch.io.sources.read import SourceReader, edge_rows_of, named_networks
+from hyperbranch.runtime.parallel import count_jobs
 
 _OTHER_CODES = "IBA IBD IKR IRD ISS ISO ISA ISM IGC RCA TAS NAS IC IEA"
 
@@ -43,13 +46,25 @@ def read_graph(
     columns: str | Sequence[str] | None = None,
     weights: Weighting = "ignore",
     min_weight: float | None = None,
+    networks: Any = None,
+    text: Any = None,
+    sequences: Any = None,
+    sequence_model: str | os.PathLike[str] | None = None,
+    device: str = "cpu",
+    jobs: int | None = None,
 ) -> Graph:
     """Read a network from a DataFrame, or from a table, SIF, GraphML or Matrix Market file.
 
     `nodes` and `features` may add nodes, and `aliases` gives them other names. `columns` picks
     the source, the target and perhaps the weight, by name or by number from 1. `weights` says what
     a weight means, and `min_weight` drops lighter edges.
+
+    These further sources may add nodes too. `networks` lists other networks, whose weights are
+    strengths. `text` is a table of `node text`. `sequences` is a FASTA file of proteins, which
+    the ESM-2 model `sequence_model` reads on `device` with `jobs` threads.
     """
+    if sequence_model is not None and sequences is None:
+        raise InputError("--sequence-model reads sequences, and there is no --sequences")
     if isinstance(source, Graph):
         if columns is not None or weights != "ignore" or min_weight is not None:
             raise InputError("columns and weights are chosen when a Graph is made, and not after")
@@ -66,7 +81,7 @@ def read_graph(
             graph, other_names["node"], other_names["alias"], account, other_names.show
         )
 
-    if nodes is not None or features is not None:
+    if any(given is not None for given in (nodes, features, networks, text, sequences)):
         graph = named(graph, Account("aliases", other_names.name if other_names else "", ""))
     if nodes is not None:
         listed = read_table(nodes, schemas.NODES)
@@ -74,6 +89,16 @@ def read_graph(
         accounts.append(listed.account)
     if features is not None:
         graph = _add_features(graph, features, accounts)
+    reader = SourceReader(graph, other_names, accounts)
+    for name, network in named_networks(networks):
+        rows = edge_rows_of(network) if isinstance(network, Graph) else _read_edges(network, None)
+        reader.add_network(rows, name)
+    if text is not None:
+        reader.add_text(text)
+    if sequences is not None:
+        model = os.fspath(sequence_model or DEFAULT_MODEL)
+        reader.add_sequences(sequences, model, device, count_jobs(jobs))
+    graph = reader.graph
     if other_names is not None:  # again, for the nodes that were added
         graph = named(graph, other_names.account)
         accounts.append(other_names.account)

@@ -34,18 +34,26 @@ def scaled(features: Features, scaling: str) -> Features:
     return normalize(features, {"sum": "l1", "length": "l2"}[scaling])
 
 
-def condensed(features: Features, width: int, seed: int) -> Array:
-    """Dense float32 rows of at most `width` columns, for methods that cannot take many.
+def comparable(features: Features) -> Features:
+    """Features on a common scale.
 
     Mostly empty features are taken for counts of words: rare columns weigh more, and rows have
-    length 1. Others are standardised. Too many columns give way to their leading components.
+    length 1. Others are standardised.
     """
-    if is_sparse(features):
-        rows = sparse.csr_array(features)
-        rarity = np.log((1 + rows.shape[0]) / (1 + (rows != 0).sum(axis=0))) + 1
-        rows = scaled(rows @ sparse.diags_array(rarity.astype(np.float32)), "length")
-    else:
-        rows = scaled(features, "standard")
+    if not is_sparse(features):
+        return scaled(features, "standard")
+    rows = sparse.csr_array(features)
+    rarity = np.log((1 + rows.shape[0]) / (1 + (rows != 0).sum(axis=0))) + 1
+    return scaled(rows @ sparse.diags_array(rarity.astype(np.float32)), "length")
+
+
+def condensed(features: Features, width: int, seed: int) -> Array:
+    """Dense float32 rows of at most `width` columns, for methods that cannot take many."""
+    return leading_components(comparable(features), width, seed)
+
+
+def leading_components(rows: Features, width: int, seed: int) -> Array:
+    """The rows as a dense matrix or, if they have over `width` columns, their truncated SVD."""
     if rows.shape[1] <= width:
         return rows if isinstance(rows, np.ndarray) else rows.toarray()
     left, values, _ = randomized_svd(rows, min(width, rows.shape[0]), random_state=seed % 2**32)

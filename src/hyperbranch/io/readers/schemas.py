@@ -26,6 +26,7 @@ _NAMES = {
     "evidence": "evidence|evidencecode",
     "qualifier": "qualifier|qualifiers",
     "date": "date|annotationdate|dateadded|datecreated|creationdate|created|timestamp|year",
+    "text": "text|description|abstract|summary|function|title",
     "alias": "alias|aliases|synonym|symbol|genesymbol|preferredname|name",
 }
 """In order of preference, once letter case and punctuation are gone."""
@@ -78,6 +79,7 @@ def normalise(name: str) -> str:
 EDGES = Schema("edges", ("source", "target"), ("weight",))
 NODES = Schema("nodes", ("node",))
 FEATURES = Schema("features", ("node",), wide=True)
+TEXT = Schema("text", ("node", "text"))
 CLASSES = Schema("classes", ("node", "class"), ("split",))
 ALIASES = Schema("aliases", ("node", "alias"))
 TAXONOMY = Schema("taxonomy", ("child", "parent"), ("name",))

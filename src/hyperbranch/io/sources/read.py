@@ -1,0 +1,184 @@
+"""Adding further networks, text and protein sequences to a graph."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from hyperbranch.data.account import Account
+from hyperbranch.data.building import EdgeRows, build_graph
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import UNKNOWN, find, look_up, objects
+from hyperbranch.data.matching import SEVERAL, admit_nodes, find_nodes, first_rows
+from hyperbranch.data.sources import (
+    Kind,
+    Matrix,
+    Source,
+    joined_texts,
+    place_rows,
+    text_rows,
+    unit_rows,
+)
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers import schemas
+from hyperbranch.io.readers.table import Table, read_table
+from hyperbranch.io.sources.esm import embed_sequences
+from hyperbranch.io.sources.fasta import Proteins, read_fasta
+
+_RESERVED_NAMES = (
+    "network",
+    "features",
+    "annotations",
+    "hints",
+    "other namespaces",
+    "descriptions",
+)
+_SEQUENCE_COMPONENTS = 256
+
+
+@dataclass(eq=False)
+class SourceReader:
+    """Adds sources to `graph`, with the nodes that they bring, and keeps their `accounts`."""
+
+    graph: Graph
+    aliases: Table | None
+    accounts: list[Account]
+
+    def add_network(self, rows: EdgeRows, name: str | None) -> None:
+        """The network's weights, if it has any, are strengths."""
+        rows.account.role = "network"
+        count = len(rows.sources)
+        names = np.concatenate([rows.sources, rows.targets, rows.lone])
+        nodes = self._admit(names, rows.account)
+        ends = nodes[: 2 * count].reshape(2, count)
+        ambiguous = (ends < 0).any(axis=0)
+        kept = np.flatnonzero(
+            rows.account.sift(np.ones(count, bool), ambiguous, SEVERAL, rows.show)
+        )
+        weights = rows.weights
+        # Rows are merged after matching, because two names may be aliases of one node.
+        matched = replace(
+            rows,
+            sources=self.graph.ids[ends[0, kept]],
+            targets=self.graph.ids[ends[1, kept]],
+            place=lambda row: rows.place(kept[row]),
+            weights=None if weights is None else lambda: weights()[kept],
+            lone=objects([]),
+        )
+        network = build_graph(matched, "ignore" if weights is None else "strength")
+        strengths = network.adjacency
+        if network.weights is not None:
+            strengths = network.matrix((network.weights / network.weights.max()).astype("f"))
+        source = Source(name or rows.account.source, "network", strengths)
+        source = source.renumbered(find(network.ids, self.graph.ids), self.graph.n_nodes)
+        self._add(source.name, "network", source.rows, rows.account)
+
+    def add_text(self, given: Any) -> None:
+        """A table of `node text`. A node may have several rows."""
+        table = read_table(given, schemas.TEXT, blank=("text",))
+        account, nodes = table.account, self._admit(table["node"], table.account)
+        kept = account.sift(np.ones(len(table), bool), nodes < 0, SEVERAL, table.show)
+        kept = account.sift(kept, table["text"] == "", "no text", table.show)
+        rows = text_rows(joined_texts(nodes[kept], table["text"][kept], self.graph.n_nodes))
+        if not rows.nnz:
+            raise InputError(
+                f"no two nodes of {table.name} share a word, so it cannot tell which are alike. "
+                "Its columns are node, then text"
+            )
+        self._add("text", "text", rows, account)
+
+    def add_sequences(self, given: Any, model: str, device: str, jobs: int) -> None:
+        """Of several sequences for one node, such as its isoforms, the longest counts."""
+        proteins = read_fasta(given)
+        account, nodes = proteins.account, self._admit(self._names(proteins), proteins.account)
+        kept = account.sift(np.ones(len(nodes), bool), nodes < 0, SEVERAL, proteins.show)
+        sequences = proteins.sequences
+        order = np.array(
+            sorted(range(len(nodes)), key=lambda i: (-len(sequences[i]), sequences[i]))
+        )
+        surplus = np.empty(len(nodes), bool)
+        surplus[order] = first_rows(nodes[order]) != np.arange(len(nodes))
+        reason = "one more sequence of a node, whose longest counts"
+        chosen = np.flatnonzero(account.sift(kept, surplus, reason, proteins.show))
+        if len(chosen) < 2:
+            raise InputError(f"{account.source} has sequences for fewer than two nodes")
+        chosen = chosen[np.argsort(nodes[chosen])]
+        vectors = embed_sequences(sequences[chosen].tolist(), model, device, jobs)
+        account.layout += f", read by {model}"
+        rows = place_rows(whitened(vectors), nodes[chosen], self.graph.n_nodes)
+        self._add("sequences", "sequences", rows, account)
+
+    def _names(self, proteins: Proteins) -> Array:
+        """Each record's first name that fits a node, or else its first."""
+        names = objects([name for each in proteins.names for name in each])
+        records = np.repeat(np.arange(len(proteins.names)), list(map(len, proteins.names)))
+        order = np.lexsort((find_nodes(self.graph, self._as_ids(names)) < 0, records))
+        return names[order[np.unique(records, return_index=True)[1]]]
+
+    def _admit(self, names: Array, account: Account) -> Array:
+        """Each name's node, which is added if it is new, or AMBIGUOUS. No row is dropped yet."""
+        unread = Account(account.role, account.source, account.layout)
+        self.graph, nodes = admit_nodes(self.graph, self._as_ids(names), unread, str)
+        account.notes += unread.notes
+        return nodes
+
+    def _as_ids(self, names: Array) -> Array:
+        """A new node takes its id from the aliases, so that two inputs do not add it twice."""
+        if self.aliases is None:
+            return names
+        new = np.flatnonzero(find_nodes(self.graph, names) == UNKNOWN)
+        owners, codes = np.unique(self.aliases["node"].astype(str), return_inverse=True)
+        found = look_up(names[new], self.aliases["alias"], codes)
+        usable = (found >= 0) & ~np.isin(names[new].astype(str), owners)
+        ids = names.copy()
+        ids[new[usable]] = owners[found[usable]].tolist()
+        return ids
+
+    def _add(self, name: str, kind: Kind, rows: Matrix, account: Account) -> None:
+        taken = {*_RESERVED_NAMES, *(source.name for source in self.graph.sources)}
+        if kind != "network" and name in taken:
+            raise InputError(f"the graph has {name} already. Read it again with all its sources")
+        if kind == "network":
+            taken |= {"text", "sequences"}
+        candidates = [name, *(f"{name} ({number})" for number in range(2, len(taken) + 2))]
+        source = Source(next(each for each in candidates if each not in taken), kind, rows)
+        self.graph = replace(self.graph, sources=(*self.graph.sources, source))
+        self.accounts.append(account)
+
+
+def named_networks(networks: Any) -> list[tuple[str | None, Any]]:
+    """One network, a list of them, or a mapping from the names that they are to go by."""
+    if isinstance(networks, Mapping):
+        return [(str(name), network) for name, network in networks.items()]
+    if networks is None:
+        return []
+    return [
+        (None, each) for each in (networks if isinstance(networks, list | tuple) else [networks])
+    ]
+
+
+def edge_rows_of(graph: Graph) -> EdgeRows:
+    """A Graph as a further network. A length becomes its inverse."""
+    name = graph.accounts[0].source if graph.accounts else "a Graph"
+    account = Account("network", name, "a Graph in memory", graph.n_edges)
+    strengths = graph.weights
+    if strengths is not None and graph.weighting == "length":
+        strengths = 1 / strengths
+    read: Callable[[], Array] | None = None if strengths is None else lambda: strengths
+    sources, targets = graph.ids[graph.edges.T]
+    return EdgeRows(name, sources, targets, account, lambda row: f"edge {row + 1}", read, graph.ids)
+
+
+def whitened(vectors: Array) -> Array:
+    """Unit rows of the leading principal components, each divided by the root of its deviation.
+
+    A few directions hold most of a language model's variance, and would decide every cosine.
+    """
+    centred = vectors.astype(np.float64) - vectors.mean(axis=0, dtype=np.float64)
+    variances, directions = linalg.eigh(centred.T @ centred)
+    leading = np.flatnonzero(variances >= 1e-9 * variances[-1])[::-1][:_SEQUENCE_COMPONENTS]
+    components = centred @ directions[:, leading] / np.maximum(variances[leading], 1e-30) ** 0.25
+    return unit_rows(components).astype(np.float32)

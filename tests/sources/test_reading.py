@@ -1,0 +1,155 @@
+"""Further networks, text and sequences, as they are read and as they follow the graph."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import hyperbranch as hb
+from hyperbranch.data.building import with_nodes
+from hyperbranch.data.ids import objects
+from hyperbranch.io.sources import esm
+from hyperbranch.models.sources import further_networks, source_rows
+
+EDGES = [("a", "b"), ("b", "c"), ("c", "d")]
+SMALL_MODEL = "facebook/esm2_t6_8M_UR50D"
+
+
+def pairs(graph, index=0):
+    entries = graph.sources[index].rows.tocoo()
+    ends = zip(graph.ids[entries.row], graph.ids[entries.col], entries.data, strict=True)
+    return {(u, v): round(float(weight), 3) for u, v, weight in ends if u < v}
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache of vectors. Models stay where they were downloaded."""
+    monkeypatch.setattr(esm, "cache_path", lambda: tmp_path / "cache" / "sequences.sqlite")
+
+
+@pytest.fixture
+def composition(cache, monkeypatch):
+    """A stand-in for the model, which counts letters, and the list of what it was given."""
+    seen = []
+
+    def embed(sequences, *_):
+        for sequence in sequences:
+            if sequence == "STOP":
+                raise KeyboardInterrupt
+            seen.append(sequence)
+            yield sequence, np.array([sequence.count(letter) for letter in "MKLV"], "f")
+
+    monkeypatch.setattr(esm, "_embed", embed)
+    return seen
+
+
+def test_further_network_is_matched_through_aliases_and_keeps_its_own_weights(write):
+    other = write("other.txt", "A B 2\nb A 4\nC E 1\n")
+    aliases = [("a", "A"), ("b", "B"), ("c", "C"), ("e", "E")]
+    graph = hb.read_graph(
+        EDGES, networks=[other], aliases=aliases, text=[("e", "hub"), ("A", "hub")]
+    )
+    assert list(graph.ids) == list("abcde")
+    assert (graph.n_edges, graph.weights) == (3, None)
+    assert pairs(graph) == {("a", "b"): 1, ("c", "e"): 0.25}
+    assert list(source_rows(graph)) == ["network", "other.txt", "text"]
+    assert further_networks(graph)["other.txt"].weights.tolist() == [1, 0.25]
+
+
+def test_networks_may_be_graphs_and_never_share_a_name():
+    lengths = hb.Graph.from_edges([("a", "c", 1), ("a", "d", 4)], weights="length")
+    graph = hb.read_graph(EDGES, networks=[lengths, lengths])
+    assert pairs(graph, 1) == {("a", "c"): 1, ("a", "d"): 0.25}
+    assert len(source_rows(graph)) == 3
+    assert list(source_rows(hb.read_graph(EDGES, networks={"x": lengths}))) == ["network", "x"]
+
+
+def test_network_of_other_nodes_is_refused(write):
+    with pytest.raises(hb.InputError, match=r"none of the ids in other\.txt.*--aliases"):
+        hb.read_graph(EDGES, networks=write("other.txt", "x y\n"))
+
+
+def test_sources_follow_added_and_removed_nodes():
+    text = {"a": "red fox", "c": "red hen", "d": "fox hen"}
+    graph = hb.read_graph(EDGES, networks=[[("a", "c"), ("b", "d")]], text=text)
+    larger = with_nodes(graph, objects(["0", "bb"]))
+    assert pairs(larger) == pairs(graph)
+    places = np.searchsorted(larger.ids, graph.ids)
+    for before, grown in zip(graph.sources, larger.sources, strict=True):
+        assert (grown.of_nodes(places).rows != before.rows).nnz == 0
+
+
+def test_network_rows_follow_their_formula():
+    graph = hb.Graph.from_edges([(0, 1, 2.0), (1, 2, 1.0)], nodes=range(4), weights="strength")
+    weights = np.array([[1, 1, 0], [1, 1, 0.25], [0, 0.25, 1]])
+    rows = weights / np.sqrt(weights.sum(axis=0))
+    expected = np.pad(rows / np.linalg.norm(rows, axis=1, keepdims=True), (0, 1))
+    np.testing.assert_allclose(source_rows(graph)["network"].toarray(), expected, rtol=1e-6)
+
+
+def test_text_is_tf_idf_of_each_nodes_rows(write):
+    file = write(
+        "text.csv", 'node,text\nb,"DNA repair, nuclear"\na,DNA repair\nc,nuclear\nb,pore\n'
+    )
+    documents = ["DNA repair", "DNA repair, nuclear pore", "nuclear", ""]
+    expected = TfidfVectorizer(ngram_range=(1, 2), min_df=2).fit_transform(documents)
+    found = hb.read_graph(EDGES, text=file).sources[0].rows
+    np.testing.assert_allclose(found.toarray(), expected.toarray(), rtol=1e-6)
+
+
+def test_text_without_a_shared_word_is_refused():
+    with pytest.raises(hb.InputError, match="share a word"):
+        hb.read_graph(EDGES, text=pd.DataFrame({"node": ["a", "b"], "text": ["one", "two"]}))
+
+
+def test_fasta_is_read_as_its_publishers_write_it(write, composition):
+    fasta = ">a first\r\nmk\r\nLV*\r\n\r\n>sp|P1|B_YEAST Kinase GN=b PE=1\nMMK\n>C\nMV\n>c\nMVV\n"
+    graph = hb.read_graph(EDGES, sequences=write("p.fa", fasta), aliases=[("c", "C")])
+    assert composition == ["MKLV", "MMK", "MVV"]
+    lengths = np.linalg.norm(graph.sources[0].rows, axis=1)
+    np.testing.assert_allclose(lengths, [1, 1, 1, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("fasta", "message"),
+    [
+        ("a\tMKL\n", "line 1: .* is not FASTA"),
+        (">a\n>b\nMK\n", "line 1: a has no sequence"),
+        (">a\nMK\n>b\nM3K\n", "line 3: b has '3'"),
+        (">a\nMK\n>a\nML\n", "line 3: a has another sequence"),
+        (">a\nACGT\n>b\nGGCA\n", "DNA"),
+    ],
+)
+def test_bad_fasta_is_refused(write, fasta, message):
+    with pytest.raises(hb.InputError, match=message):
+        hb.read_graph(EDGES, sequences=write("p.fa", fasta))
+
+
+def test_stopped_run_loses_no_vector(composition):
+    with pytest.raises(KeyboardInterrupt):
+        esm.embed_sequences(["MK", "LV", "STOP"], "one")
+    assert esm.embed_sequences(["VV", "MK", "LV"], "one")[1].tolist() == [1, 1, 0, 0]
+    assert composition == ["LV", "MK", "VV"]
+    esm.embed_sequences(["MK"], "another")
+    assert composition[3:] == ["MK"]
+
+
+def test_folder_with_new_weights_is_a_new_model(composition, write):
+    for weights in "old", "old", "new":
+        esm.embed_sequences(["MK"], str(write("model.safetensors", weights).parent))
+    assert composition == ["MK", "MK"]
+
+
+@pytest.mark.slow
+def test_vector_is_the_mean_of_the_last_layer_over_all_pieces(cache, monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+    except OSError:
+        pytest.skip("the Hugging Face hub cannot be reached")
+    model = transformers.EsmModel.from_pretrained(SMALL_MODEL, add_pooling_layer=False)
+    pieces = tokenizer(["MKTAYIAK", "QRQISFVK"], return_tensors="pt")
+    expected = model(**pieces).last_hidden_state[:, 1:-1].mean((0, 1)).detach()
+    monkeypatch.setattr(esm, "MAX_RESIDUES", 10)
+    (found,) = esm.embed_sequences(["MKTAYIAKQRQISFVK"], SMALL_MODEL)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
