@@ -9,10 +9,11 @@ from hyperbranch.io.inputs import read_labelling
 from hyperbranch.models.hime import kernels
 from hyperbranch.models.hime.branches import BranchTrainer
 from hyperbranch.models.hime.root_kernels import place_roots, step_mixture
-from hyperbranch.models.hime.roots import even_mixture
+from hyperbranch.models.hime.roots import uniform_mixture
 from hyperbranch.models.hime.settings import HimeSettings
-from hyperbranch.models.nickel_kiela import kernels as softmax
-from hyperbranch.models.points.sampling import pick_weighted
+from hyperbranch.models.nickel_kiela import kernels as nickel_kiela
+from hyperbranch.models.shallow.points import Points
+from hyperbranch.models.shallow.sampling import inverse_cdf
 from hyperbranch.training.run import Run
 
 BALL = Poincare()
@@ -23,18 +24,18 @@ def random_points(count):
 
 
 @pytest.mark.parametrize(
-    ("flat", "is_a", "choices"), [(False, 0.0, 3), (False, 1.0, 1), (True, 0.0, 3)]
+    ("flat", "is_a", "n_branches"), [(False, 0.0, 3), (False, 1.0, 1), (True, 0.0, 3)]
 )
-def test_gradients_by_hand_are_autograds(flat, is_a, choices):
+def test_gradients_by_hand_are_autograds(flat, is_a, n_branches):
     points, anchors = random_points(20), np.array([8, 11, 14, 11])
-    partners = np.random.default_rng(1).integers(8, size=(4, 6), dtype=np.int32)
+    targets = np.random.default_rng(1).integers(8, size=(4, 6), dtype=np.int32)
     gradients, gaps = kernels.empty_gradients(points, 24), 1 - np.vecdot(points, points)
     loss = kernels.pair_gradients(
-        points, gaps, anchors, choices, partners, is_a, flat, np.zeros(20, np.int32), gradients
+        points, gaps, anchors, n_branches, targets, is_a, flat, np.zeros(20, np.int32), gradients
     )
 
     free = torch.tensor(points, requires_grad=True)
-    x, y = free[anchors[:, None] + np.arange(choices)][:, None], free[partners][:, :, None]
+    x, y = free[anchors[:, None] + np.arange(n_branches)][:, None], free[targets][:, :, None]
     weight = 1 + is_a * (y.norm(dim=-1) - x.norm(dim=-1))
     scores = ((x * y).sum(-1) if flat else -weight * BALL.distance(x, y)).amax(2)
     expected = -logsigmoid(scores[:, 0]).sum() - logsigmoid(-scores[:, 1:]).sum()
@@ -53,7 +54,7 @@ def test_step_follows_the_exponential_map():
 
 
 def test_roots_pass_autograds_gradients_to_weights_and_residuals():
-    mixture, nodes = even_mixture(random_points(6), np.repeat([0, 1], 3)), np.arange(2)
+    mixture, nodes = uniform_mixture(random_points(6), np.repeat([0, 1], 3)), np.arange(2)
     mixture.logits[:], mixture.residuals[:], pull = np.linspace(-1, 1, 6), 0.1, random_points(2)
     logits, residuals = (
         torch.tensor(each, requires_grad=True) for each in (mixture.logits, mixture.residuals)
@@ -66,27 +67,28 @@ def test_roots_pass_autograds_gradients_to_weights_and_residuals():
     np.testing.assert_allclose(mixture.residuals, residuals.detach() - 0.01 * residuals.grad)
 
 
-def test_balancing_moves_idle_branches_and_a_bare_node_keeps_one(groups):
+def test_balancing_moves_idle_branches_and_an_unannotated_node_keeps_one(groups):
     problem = read_labelling(
         hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv"
     )
     trainer = BranchTrainer(
         problem.graph, problem.taxonomy, problem.closure, HimeSettings(epochs=20), Run()
     )
-    counts, bare = np.bincount(trainer.fit()[0].owners), np.diff(problem.direct.indptr) == 0
-    assert set(counts[bare]) == {1}
+    counts, unannotated = np.bincount(trainer.fit()[0].owners), np.diff(problem.direct.indptr) == 0
+    assert set(counts[unannotated]) == {1}
     assert 1 < counts.max() <= 4
     assert trainer.balance(np.random.default_rng(0)) == 100
 
 
 @pytest.mark.parametrize("on_ball", [True, False])
-def test_softmax_step_is_the_riemannian_gradient(on_ball):
+def test_nickel_kiela_step_is_the_riemannian_gradient(on_ball):
     ball, rate = random_points(3), 1e-6
     gaps = 1 - np.vecdot(ball, ball)[:, None]
     points = np.hstack([gaps, ball] if on_ball else [2 / gaps - 1, 2 * ball / gaps])
     free = torch.tensor(ball, requires_grad=True)
-    (-(-BALL.distance(free[0], free[1:])).log_softmax(0)[0]).backward()
-    softmax.descend(
+    expected = -(-BALL.distance(free[0], free[1:])).log_softmax(0)[0]
+    expected.backward()
+    loss = nickel_kiela.descend(
         points,
         on_ball,
         np.array([[0, 1]]),
@@ -97,12 +99,21 @@ def test_softmax_step_is_the_riemannian_gradient(on_ball):
         rate,
         0,
     )
+    assert loss == pytest.approx(expected.item())
     moved = points[:, 1:] if on_ball else points[:, 1:] / (1 + points[:, :1])
     np.testing.assert_allclose((ball - moved) / rate, gaps**2 / 4 * free.grad.numpy(), atol=1e-5)
 
 
+def test_scores_are_minus_the_distance_of_geometry():
+    tangents, pairs = np.random.default_rng(0).normal(0, 1.5, (9, 4)), np.array([[0, 1], [7, 2]])
+    ball, points = BALL.exp0(torch.tensor(tangents)), Points.from_tangents(tangents)
+    expected = -BALL.distance(ball[:, None], ball).numpy()
+    np.testing.assert_allclose(points.similarity_matrix(points), expected, atol=1e-6)
+    np.testing.assert_allclose(points.similarity(pairs), expected[tuple(pairs.T)])
+
+
 def test_draw_just_below_one_takes_the_last_index():
-    assert pick_weighted(np.cumsum(np.full(7, 1 / 7)), np.array([1 - 2**-53])).tolist() == [6]
+    assert inverse_cdf(np.cumsum(np.full(7, 1 / 7)), np.array([1 - 2**-53])).tolist() == [6]
 
 
 def test_hierarchy_holds_nothing_out_and_puts_ancestors_nearer_the_origin():

@@ -1,4 +1,14 @@
-"""The measures of HIME's paper, over blocks of nodes.
+"""The measures of HIME's paper (Fan and Ma), computed over blocks of nodes.
+
+    label search    1 − (mean rank of a node's labels)/(number of labels), averaged over nodes
+    node search     the average precision of a label's ranking of nodes, averaged over labels
+    child search    1 − (mean rank of a label's children)/(number of labels), averaged over parents
+    hierarchical classification
+                    the share of a label's path that choosing the best child gets right, from the
+                    root down to the first error
+
+scikit-learn's average precision needs all of a label's scores at once, which would be nodes ×
+labels. Node search counts in two passes instead, and is tested against it.
 
 The paper's measures count the annotations that a method was trained on, and so mostly measure
 fit. Each is also given for held-out annotations, where what was known is not a candidate.
@@ -39,9 +49,9 @@ def hime_measures(
         "": _Search(taxonomy, training, known, csr_array(known.shape)),
         "_held_out": _Search(taxonomy, held_out, new, known),
     }
-    everyone = np.arange(known.shape[0])
+    all_nodes = np.arange(known.shape[0])
     for visit in (_Search.rank_labels, _Search.rank_nodes):
-        for nodes, block in _blocks(scores, everyone, taxonomy.n_labels):
+        for nodes, block in _blocks(scores, all_nodes, taxonomy.n_labels):
             for search in searches.values():
                 visit(search, nodes, block)
     values = {
@@ -55,51 +65,59 @@ def hime_measures(
 
 
 class _Search:
-    """One set of wanted node–label pairs, ranked in two passes over the scores."""
+    """One set of relevant node–label pairs, ranked in two passes over the scores."""
 
     def __init__(
-        self, taxonomy: Taxonomy, direct: csr_array, wanted: csr_array, barred: csr_array
+        self, taxonomy: Taxonomy, direct: csr_array, relevant: csr_array, excluded: csr_array
     ) -> None:
         self._taxonomy, self._children = taxonomy, _children(taxonomy)
-        self._direct, self._wanted, self._barred = direct, wanted, barred
-        self._starts = wanted.tocsc().indptr
-        self._found: list[Array] = []
+        self._direct, self._relevant, self._excluded = direct, relevant, excluded
+        self._starts = relevant.tocsc().indptr
+        self._relevant_scores: list[Array] = []
         self._label_ranks: list[Array] = []
-        self._paths: list[Array] = []
-        self._cuts: Array | None = None
-        self._rivals = np.zeros(wanted.nnz, np.int64)
+        self._path_shares: list[Array] = []
+        self._thresholds: Array | None = None
+        self._counts = np.zeros(relevant.nnz, np.int64)
 
     def rank_labels(self, nodes: Array, block: Array) -> None:
-        """The first pass, which also notes the score of each wanted pair."""
-        wanted = self._wanted[nodes]
-        self._found.append(block[wanted.tocoo().coords])
-        self._label_ranks.append(_search_quality(self._candidates(nodes, block), wanted))
+        """The first pass, which also notes the score of each relevant pair."""
+        relevant = self._relevant[nodes]
+        self._relevant_scores.append(block[relevant.tocoo().coords])
+        self._label_ranks.append(_search_quality(self._candidates(nodes, block), relevant))
         rows, labels = self._direct[nodes].tocoo().coords
         depth, below_root = self._taxonomy.depth, ~self._taxonomy.is_root[labels]
         rows, labels = rows[below_root], labels[below_root]
-        lineage, children = self._taxonomy.ancestors[labels], self._children
-        reached = _descend(
-            block, rows, lineage.indptr, lineage.indices, children.indptr, children.indices, depth
+        ancestors, children = self._taxonomy.ancestors[labels], self._children
+        reached = _classify_top_down(
+            block,
+            rows,
+            ancestors.indptr,
+            ancestors.indices,
+            children.indptr,
+            children.indices,
+            depth,
         )
-        self._paths.append(reached / depth[labels])
+        self._path_shares.append(reached / depth[labels])
 
     def rank_nodes(self, nodes: Array, block: Array) -> None:
-        """The second pass counts the candidates between each label's wanted scores."""
-        if self._cuts is None:
-            found = np.concatenate(self._found)
-            self._cuts = found[np.lexsort((found, self._wanted.indices))]
-        _count_rivals(self._candidates(nodes, block), self._starts, self._cuts, self._rivals)
+        """The second pass counts the candidates between each label's relevant scores."""
+        if self._thresholds is None:
+            scores = np.concatenate(self._relevant_scores)
+            self._thresholds = scores[np.lexsort((scores, self._relevant.indices))]
+        _count_candidates(
+            self._candidates(nodes, block), self._starts, self._thresholds, self._counts
+        )
 
     def values(self) -> dict[str, Array]:
         return {
             "label_search": np.concatenate(self._label_ranks),
-            "node_search": _average_precisions(self._starts, self._cuts, self._rivals),
-            "hierarchical_classification": np.concatenate(self._paths),
+            "node_search": _average_precisions(self._starts, self._thresholds, self._counts),
+            "hierarchical_classification": np.concatenate(self._path_shares),
         }
 
     def _candidates(self, nodes: Array, block: Array) -> Array:
         candidates = block.copy()
-        candidates[self._barred[nodes].tocoo().coords] = -np.inf
+        candidates[self._excluded[nodes].tocoo().coords] = -np.inf
         return candidates
 
 
@@ -124,10 +142,10 @@ def _child_search(child_scores: Scorer, taxonomy: Taxonomy) -> Array:
     return np.concatenate(qualities)
 
 
-def _search_quality(block: Array, wanted: csr_array) -> Array:
-    """1 − (mean rank of the wanted columns)/(columns), for each row that wants any."""
-    counts = np.diff(wanted.indptr)
-    totals = _total_ranks(block, wanted.indptr, wanted.indices)
+def _search_quality(block: Array, relevant: csr_array) -> Array:
+    """1 − (mean rank of the relevant columns)/(columns), for each row that has any."""
+    counts = np.diff(relevant.indptr)
+    totals = _total_ranks(block, relevant.indptr, relevant.indices)
     return 1 - totals[counts > 0] / counts[counts > 0] / block.shape[1]
 
 
@@ -137,44 +155,44 @@ def _total_ranks(block: Array, starts: Array, columns: Array) -> Array:
     totals = np.zeros(len(block))
     for row in range(len(block)):
         for column in columns[starts[row] : starts[row + 1]]:
-            own, halves = block[row, column], 1
+            own, twice_rank = block[row, column], 1
             for other in range(block.shape[1]):
-                halves += (block[row, other] > own) + (block[row, other] >= own)
-            totals[row] += halves / 2
+                twice_rank += (block[row, other] > own) + (block[row, other] >= own)
+            totals[row] += twice_rank / 2
     return totals
 
 
 @kernel()
-def _count_rivals(block: Array, starts: Array, cuts: Array, rivals: Array) -> None:
-    """Count each score under the highest of its label's rising cuts that it reaches."""
+def _count_candidates(block: Array, starts: Array, thresholds: Array, counts: Array) -> None:
+    """Count each score under the highest of its label's ascending thresholds that it reaches."""
     for label in range(block.shape[1]):
-        own = cuts[starts[label] : starts[label + 1]]
+        own = thresholds[starts[label] : starts[label + 1]]
         for row in range(len(block) if len(own) else 0):
             if block[row, label] >= own[0]:
-                rivals[starts[label] + np.searchsorted(own, block[row, label], "right") - 1] += 1
+                counts[starts[label] + np.searchsorted(own, block[row, label], "right") - 1] += 1
 
 
 @kernel()
-def _average_precisions(starts: Array, cuts: Array, rivals: Array) -> Array:
-    """For each label that is wanted at all. Equal scores are one threshold."""
+def _average_precisions(starts: Array, thresholds: Array, counts: Array) -> Array:
+    """For each label that has a relevant node. Equal scores are one threshold."""
     precisions = np.zeros(len(starts) - 1)
     for label in range(len(precisions)):
         first, end = starts[label], starts[label + 1]
-        called, counted = 0, end
+        retrieved, counted = 0, end
         for at in range(end - 1, first - 1, -1):
-            called += rivals[at]
-            if at == first or cuts[at - 1] < cuts[at]:
-                precisions[label] += (counted - at) / (end - first) * (end - at) / called
+            retrieved += counts[at]
+            if at == first or thresholds[at - 1] < thresholds[at]:
+                precisions[label] += (counted - at) / (end - first) * (end - at) / retrieved
                 counted = at
     return precisions[starts[1:] > starts[:-1]]
 
 
 @kernel()
-def _descend(
+def _classify_top_down(
     block: Array,
     rows: Array,
-    lineage_starts: Array,
-    lineages: Array,
+    ancestor_starts: Array,
+    ancestor_labels: Array,
     child_starts: Array,
     children: Array,
     depth: Array,
@@ -182,12 +200,14 @@ def _descend(
     """The depth reached from an annotation's root, by best children that lead to its label."""
     reached = np.zeros(len(rows))
     for pair, row in enumerate(rows):
-        lineage = lineages[lineage_starts[pair] : lineage_starts[pair + 1]]
-        options = lineage[depth[lineage] == 0]
-        while len(options):
-            best = options[np.argmax(block[row][options])]
-            if not (lineage == best).any():
+        ancestors = ancestor_labels[ancestor_starts[pair] : ancestor_starts[pair + 1]]
+        candidates = ancestors[depth[ancestors] == 0]
+        while len(candidates):
+            best = candidates[np.argmax(block[row][candidates])]
+            if not (ancestors == best).any():
                 break
             reached[pair] = depth[best]
-            options = children[child_starts[best] : child_starts[best + 1]].astype(lineage.dtype)
+            candidates = children[child_starts[best] : child_starts[best + 1]].astype(
+                ancestors.dtype
+            )
     return reached

@@ -1,4 +1,4 @@
-"""Stage 1: a point for each label, and branches for each node."""
+"""HIME's stage 1: a point for each label, and branch vectors for each node."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,11 @@ from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.taxonomy import Taxonomy
-from hyperbranch.models.hime.descent import Relation, Table, noise
+from hyperbranch.models.hime.descent import PointTable, Relation, gaussian_noise
 from hyperbranch.models.hime.kernels import move_along
 from hyperbranch.models.hime.settings import HimeSettings
-from hyperbranch.models.points.epochs import Curves, run_epochs
-from hyperbranch.models.points.sampling import draw_present
+from hyperbranch.models.shallow.epochs import Curves, run_epochs
+from hyperbranch.models.shallow.sampling import sample_positives
 from hyperbranch.training.run import Run
 
 
@@ -24,7 +24,7 @@ class HimeBranches(Stored, stored_as="HimeBranches"):
     labels: Array
     branches: Array
     owners: Array
-    """(branches,) rising. Every node owns at least one."""
+    """(branches,) the node of each branch, in ascending order. Every node owns at least one."""
     flat: bool
 
     def embedding(self) -> Embedding:
@@ -48,7 +48,7 @@ class BranchTrainer:
         rates = np.repeat(
             np.array([self.settings.label_rate, self.settings.branch_rate], "f"), sizes
         )
-        self.table = Table.near_origin(rates, self.settings, self.run.rng(0))
+        self.table = PointTable.near_origin(rates, self.settings, self.run.rng(0))
         self.hits = self.table.hits[sizes[0] :].reshape(self.graph.n_nodes, -1)
 
     def fit(self) -> tuple[HimeBranches, Curves]:
@@ -56,27 +56,27 @@ class BranchTrainer:
         return self._active(), curves
 
     def epoch(self, epoch: int) -> float:
-        """Returns the mean loss of a true pair with its sampled ones."""
+        """Returns the mean loss of a positive pair with its negatives."""
         rng, period = self.run.rng(1, epoch), self.settings.lru_period
         if period and epoch and epoch % period == 0:
             self.balance(rng)
         self.table.hits[:] = 0
-        relations = self._is_a(), self._annotations(rng)
-        loss = sum(self.table.sweep(each, rng, self.table.descend) for each in relations)
+        relations = self._taxonomy_edges(), self._annotations(rng)
+        loss = sum(self.table.train(each, rng, self.table.descend) for each in relations)
         return loss / max(1, sum(len(each.rows) for each in relations))
 
     def balance(self, rng: np.random.Generator) -> int:
-        """Move each node's first idle branch beside its busiest. Returns how many moved."""
+        """LRU balancing: move a branch without hits beside its node's busiest. Returns how many."""
         nodes = np.flatnonzero(self.hits.any(axis=1) & ~self.hits.all(axis=1))
         first = self.taxonomy.n_labels + nodes * self.settings.branches
         idle, busiest = first + self.hits[nodes].argmin(1), first + self.hits[nodes].argmax(1)
         points, gaps = self.table.points, self.table.gaps
         points[idle], gaps[idle] = points[busiest], gaps[busiest]
-        offsets = noise(len(nodes), self.settings.dim, rng)
+        offsets = gaussian_noise(len(nodes), self.settings.dim, rng)
         move_along(points, gaps, idle, offsets, self.settings.flat)
         return len(nodes)
 
-    def _is_a(self) -> Relation:
+    def _taxonomy_edges(self) -> Relation:
         children, parents = self.taxonomy.edges.T
         ancestors = self.taxonomy.ancestors.sorted_indices()
         return Relation(children, parents, ancestors, is_a=self.settings.is_a)
@@ -86,11 +86,11 @@ class BranchTrainer:
         return Relation(nodes, labels, self.closure, self.taxonomy.n_labels, self.settings.branches)
 
     def _walks(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        """From each node to a neighbour, and on to one of that neighbour's labels."""
+        """The first node and the label of random node–node–label walks."""
         nodes = np.repeat(np.flatnonzero(self.graph.degrees), self.settings.walks)
-        neighbours = draw_present(self.graph.adjacency, nodes, rng)
+        neighbours = sample_positives(self.graph.adjacency, nodes, rng)
         annotated = np.diff(self.closure.indptr)[neighbours] > 0
-        return nodes[annotated], draw_present(self.closure, neighbours[annotated], rng)
+        return nodes[annotated], sample_positives(self.closure, neighbours[annotated], rng)
 
     def _active(self) -> HimeBranches:
         """A node without hits keeps its first branch, which is still where it started."""

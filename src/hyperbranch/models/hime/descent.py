@@ -1,4 +1,4 @@
-"""A table of points, and the passes over pairs that move them."""
+"""Mini-batch Riemannian SGD on a table of points, which both stages of HIME use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,46 +10,49 @@ from scipy.sparse import csr_array
 from hyperbranch.data.stored import Array
 from hyperbranch.models.hime import kernels
 from hyperbranch.models.hime.settings import HimeSettings
-from hyperbranch.models.points.closeness import Points
-from hyperbranch.models.points.sampling import draw_absent
+from hyperbranch.models.shallow.points import Points
+from hyperbranch.models.shallow.sampling import sample_negatives
 
-BATCHES_A_DRAW = 256
+BATCHES_PER_DRAW = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Relation:
-    """True pairs of a row and a column, and how a row's points are found and scored."""
+    """Positive (row, column) pairs: child–parent, node–label or node–node."""
 
     rows: Array
     columns: Array
-    """A column is also its point."""
+    """A column's number is also the number of its point in the table."""
     related: csr_array
-    """What is never sampled against a row."""
+    """The pairs that are never sampled as negatives."""
     first: int = 0
-    choices: int = 1
-    """Row i has the `choices` points from first + i·choices on."""
+    n_branches: int = 1
+    """Row i has the `n_branches` points from first + i·n_branches on."""
     is_a: float = 0.0
 
 
-def noise(count: int, dim: int, rng: np.random.Generator) -> Array:
-    """How points start, and how far balancing sets a branch from the one that it copies."""
+def gaussian_noise(count: int, dim: int, rng: np.random.Generator) -> Array:
+    """The paper's starting points, and the offsets of LRU balancing."""
     return rng.standard_normal((count, dim), np.float32) * np.float32(1e-3)
 
 
-class Table:
-    """Points with their gaps 1 − ‖x‖², their rates, and their hits as the nearest choice."""
+class PointTable:
+    """Points, each with its gap 1 − ‖x‖², its learning rate and its hits.
+
+    A hit is a positive pair for which the point was the nearest of its node's branches.
+    """
 
     def __init__(self, points: Array, rates: Array, settings: HimeSettings) -> None:
         self.points, self.rates, self.settings = points, rates, settings
         self.gaps = 1 - np.vecdot(points, points)
         self.hits = np.zeros(len(points), np.int32)
-        self._rows_a_batch = max(1, round(settings.batch_size / (1 + settings.negatives)))
-        pairs = self._rows_a_batch * (1 + settings.negatives)
+        self._positives_per_batch = max(1, round(settings.batch_size / (1 + settings.negatives)))
+        pairs = self._positives_per_batch * (1 + settings.negatives)
         self.gradients = kernels.empty_gradients(points, pairs)
 
     @classmethod
     def near_origin(cls, rates: Array, settings: HimeSettings, rng: np.random.Generator) -> Self:
-        return cls(noise(len(rates), settings.dim, rng), rates, settings)
+        return cls(gaussian_noise(len(rates), settings.dim, rng), rates, settings)
 
     @property
     def state(self) -> dict[str, Array]:
@@ -58,29 +61,34 @@ class Table:
     def view(self) -> Points:
         return Points(self.points, None if self.settings.flat else self.gaps)
 
+    def similarity(self, pairs: Array) -> Array:
+        return self.view().similarity(pairs)
+
     def descend(self) -> None:
         kernels.descend(self.points, self.gaps, self.rates, self.settings.flat, self.gradients)
 
-    def sweep(
+    def train(
         self, relation: Relation, rng: np.random.Generator, update: Callable[[], None]
     ) -> float:
-        """Go through the pairs once, calling `update` on each batch's gradients. Sums the loss."""
+        """One pass over the pairs, calling `update` after each batch. Returns the summed loss."""
         order, loss = rng.permutation(len(relation.rows)), 0.0
-        size, flat = self._rows_a_batch, self.settings.flat
-        for start in range(0, len(order), size * BATCHES_A_DRAW):
-            anchors, partners = self._draw(relation, order[start:][: size * BATCHES_A_DRAW], rng)
+        size, flat = self._positives_per_batch, self.settings.flat
+        for start in range(0, len(order), size * BATCHES_PER_DRAW):
+            anchors, targets = self._sample_pairs(
+                relation, order[start:][: size * BATCHES_PER_DRAW], rng
+            )
             for at in range(0, len(anchors), size):
-                batch = anchors[at : at + size], relation.choices, partners[at : at + size]
+                batch = anchors[at : at + size], relation.n_branches, targets[at : at + size]
                 loss += kernels.pair_gradients(
                     self.points, self.gaps, *batch, relation.is_a, flat, self.hits, self.gradients
                 )
                 update()
         return loss
 
-    def _draw(
+    def _sample_pairs(
         self, relation: Relation, pairs: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         rows = relation.rows[pairs].astype(np.int64)
-        sampled = draw_absent(relation.related, rows, self.settings.negatives, rng)
-        partners = np.column_stack([relation.columns[pairs].astype(np.int32), sampled])
-        return relation.first + rows * relation.choices, partners
+        sampled = sample_negatives(relation.related, rows, self.settings.negatives, rng)
+        targets = np.column_stack([relation.columns[pairs].astype(np.int32), sampled])
+        return relation.first + rows * relation.n_branches, targets

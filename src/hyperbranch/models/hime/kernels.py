@@ -4,6 +4,7 @@ All points are rows of one table. In the ball, with gₓ = 1 − ‖x‖² and q
 
     d = log(1 + 2q + 2√(q(1 + q)))      ∂d/∂x = 2((x − y)/(gₓ·g_y) + q·x/gₓ)/√(q(1 + q))
 
+Numba cannot call geometry/, so these repeat its distance, and the tests compare the two.
 In flat space the inner product takes the place of −d.
 """
 
@@ -15,9 +16,9 @@ import numpy as np
 from hyperbranch.data.stored import Array
 from hyperbranch.runtime.compiled import kernel
 
-SMALLEST_GAP = 2e-5
+MIN_GAP = 2e-5
 """Points stop at a norm of 1 − 1e-5, where float32 still resolves the gap."""
-LONGEST_STEP = 1.0
+MAX_STEP = 1.0
 """A label that fills a batch would otherwise be thrown across the space by its summed gradient."""
 
 _fast = kernel(fastmath=True)
@@ -42,8 +43,8 @@ def pair_gradients(
     points: Array,
     gaps: Array,
     anchors: Array,
-    choices: int,
-    partners: Array,
+    n_branches: int,
+    targets: Array,
     is_a: float,
     flat: bool,
     hits: Array,
@@ -51,9 +52,9 @@ def pair_gradients(
 ) -> float:
     """The summed loss of a batch. Its gradient replaces what `gradients` held.
 
-    Each row of `partners` is one true partner and then sampled ones, where −1 is none. Each meets
-    the nearest of the `choices` points that start at the row's anchor, with the score
-    S = −(1 + is_a·(‖partner‖ − ‖nearest‖))·d. The loss is −log σ(S), or −log σ(−S) if sampled.
+    Each row of `targets` is one positive and then its negatives, where −1 is none. A target y is
+    paired with x, the nearest of the `n_branches` points that start at the row's anchor. With
+    S = −(1 + is_a·(‖y‖ − ‖x‖))·d(x, y), the loss is −log σ(S), or −log σ(−S) for a negative.
     """
     slots, touched, sums, count = gradients
     for row in range(count[0]):
@@ -61,60 +62,56 @@ def pair_gradients(
     count[0] = 0
     loss = 0.0
     for row in range(len(anchors)):
-        for column in range(partners.shape[1]):
-            y = partners[row, column]
+        for column in range(targets.shape[1]):
+            y = targets[row, column]
             if y < 0:
                 continue
-            x, measure = _nearest(points, gaps, anchors[row], choices, y, flat)
+            x, cost = _nearest(points, gaps, anchors[row], n_branches, y, flat)
             if flat:
-                odds, x_by_x, y_by_y, by_other = (
-                    math.exp(-max(min(measure, 30), -30)),
-                    0.0,
-                    0.0,
-                    1.0,
-                )
+                odds = math.exp(-max(min(cost, 30), -30))
+                x_by_x, y_by_y, by_other = 0.0, 0.0, 1.0
             else:
-                odds, x_by_x, y_by_y, by_other = _is_a_odds(measure, gaps[x], gaps[y], is_a)
-            true = column == 0
-            hits[x] += true
-            chance = (odds if true else 1.0) / (1 + odds)
-            loss -= math.log(chance)
-            slope = chance - 1 if true else 1 - chance
+                odds, x_by_x, y_by_y, by_other = _is_a_odds(cost, gaps[x], gaps[y], is_a)
+            positive = column == 0
+            hits[x] += positive
+            probability = (odds if positive else 1.0) / (1 + odds)
+            loss -= math.log(probability)
+            slope = probability - 1 if positive else 1 - probability
             x_row, y_row = (
-                _row(slots, touched, sums, count, x),
-                _row(slots, touched, sums, count, y),
+                _gradient_row(slots, touched, sums, count, x),
+                _gradient_row(slots, touched, sums, count, y),
             )
-            _add(sums, x_row, points, x, slope * x_by_x, y, slope * by_other)
-            _add(sums, y_row, points, y, slope * y_by_y, x, slope * by_other)
+            _add_gradient(sums, x_row, points, x, slope * x_by_x, y, slope * by_other)
+            _add_gradient(sums, y_row, points, y, slope * y_by_y, x, slope * by_other)
     return loss
 
 
 @_inlined
 def _nearest(
-    points: Array, gaps: Array, first: int, choices: int, y: int, flat: bool
+    points: Array, gaps: Array, first: int, n_branches: int, y: int, flat: bool
 ) -> tuple[int, float]:
-    """The nearest choice, and its ‖x − y‖²/gₓ, or in flat space its −⟨x,y⟩."""
-    best, least = first, 1e30
-    for x in range(first, first + choices):
+    """The nearest branch, and its ‖x − y‖²/gₓ, or in flat space its −⟨x,y⟩."""
+    best, best_cost = first, 1e30
+    for x in range(first, first + n_branches):
         total = points.dtype.type(0)
         if flat:
             for axis in range(points.shape[1]):
                 total -= points[x, axis] * points[y, axis]
         else:
             for axis in range(points.shape[1]):
-                apart = points[x, axis] - points[y, axis]
-                total += apart * apart
+                difference = points[x, axis] - points[y, axis]
+                total += difference * difference
             total /= gaps[x]
-        best, least = (x, total) if total < least else (best, least)
-    return best, least
+        best, best_cost = (x, total) if total < best_cost else (best, best_cost)
+    return best, best_cost
 
 
 @_inlined
 def _is_a_odds(
-    measure: float, x_gap: float, y_gap: float, is_a: float
+    cost: float, x_gap: float, y_gap: float, is_a: float
 ) -> tuple[float, float, float, float]:
     """eˢ, and a, b and c such that ∂S/∂x = a·x + c·y and ∂S/∂y = b·y + c·x."""
-    q = measure / y_gap
+    q = cost / y_gap
     root = math.sqrt(q * (1 + q)) + 1e-12
     odds, weight, x_by_norm, y_by_norm = 1 / (1 + 2 * (q + root)), 1.0, 0.0, 0.0
     if is_a:
@@ -129,7 +126,7 @@ def _is_a_odds(
 
 
 @_inlined
-def _row(slots: Array, touched: Array, sums: Array, count: Array, point: int) -> int:
+def _gradient_row(slots: Array, touched: Array, sums: Array, count: Array, point: int) -> int:
     if slots[point] < 0:
         row = count[0]
         slots[point], touched[row], count[0] = row, point, row + 1
@@ -139,11 +136,15 @@ def _row(slots: Array, touched: Array, sums: Array, count: Array, point: int) ->
 
 
 @_inlined
-def _add(sums: Array, row: int, points: Array, x: int, by_x: float, y: int, by_y: float) -> None:
+def _add_gradient(
+    sums: Array, row: int, points: Array, x: int, by_x: float, y: int, by_y: float
+) -> None:
     """Near the rim the two terms almost cancel, so they meet as a difference of points."""
-    outward, apart = points.dtype.type(by_x + by_y), points.dtype.type(by_y)
+    outward, difference = points.dtype.type(by_x + by_y), points.dtype.type(by_y)
     for axis in range(points.shape[1]):
-        sums[row, axis] += outward * points[x, axis] + apart * (points[y, axis] - points[x, axis])
+        sums[row, axis] += outward * points[x, axis] + difference * (
+            points[y, axis] - points[x, axis]
+        )
 
 
 @_fast
@@ -175,24 +176,24 @@ def _move(
         along += vectors[row, axis] * points[x, axis]
     norm, gap = math.sqrt(square) + 1e-30, gaps[x]
     if flat:
-        by_x, by_vector = 0.0, math.copysign(min(abs(scale), LONGEST_STEP / norm), scale)
+        by_x, by_vector = 0.0, math.copysign(min(abs(scale), MAX_STEP / norm), scale)
     else:
-        growth = math.exp(min(2 * abs(scale) * norm / gap, LONGEST_STEP))
-        reach = math.copysign((growth - 1) / (growth + 1), scale)
-        shrink = gap / (1 + 2 * reach * along / norm + (1 - gap) * reach * reach)
-        by_x, by_vector = shrink * reach * reach, shrink * reach / norm
+        exp_length = math.exp(min(2 * abs(scale) * norm / gap, MAX_STEP))
+        w_norm = math.copysign((exp_length - 1) / (exp_length + 1), scale)
+        mobius_scale = gap / (1 + 2 * w_norm * along / norm + (1 - gap) * w_norm * w_norm)
+        by_x, by_vector = mobius_scale * w_norm * w_norm, mobius_scale * w_norm / norm
     square = real(0)
     for axis in range(points.shape[1]):
         points[x, axis] += real(by_x) * points[x, axis] + real(by_vector) * vectors[row, axis]
         square += points[x, axis] * points[x, axis]
-    if not flat and square > 1 - SMALLEST_GAP:
+    if not flat and square > 1 - MIN_GAP:
         for axis in range(points.shape[1]):
-            points[x, axis] *= math.sqrt((1 - SMALLEST_GAP) / square)
-    gaps[x] = max(1 - square, SMALLEST_GAP)
+            points[x, axis] *= math.sqrt((1 - MIN_GAP) / square)
+    gaps[x] = max(1 - square, MIN_GAP)
 
 
 def empty_gradients(points: Array, pairs: int) -> Gradients:
-    """Room for a batch of so many pairs."""
+    """Buffers for a batch of this many pairs."""
     rows = min(2 * pairs, len(points))
     return Gradients(
         slots=np.full(len(points), -1, np.int32),

@@ -13,17 +13,16 @@ from hyperbranch.models.base import LabelModel
 from hyperbranch.models.hime.branches import BranchTrainer, HimeBranches
 from hyperbranch.models.hime.roots import learn_free_roots, learn_roots
 from hyperbranch.models.hime.settings import HimeLinkSettings, HimeSettings
-from hyperbranch.models.points.closeness import Points
-from hyperbranch.models.points.epochs import Curves
-from hyperbranch.models.points.links import PointLinks
+from hyperbranch.models.shallow.epochs import Curves
+from hyperbranch.models.shallow.points import PointLinks, Points
 from hyperbranch.training.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class HimeLabels(LabelModel, stored_as="HimeLabels"):
-    """A label's score is its closeness to the node's nearest active branch."""
+class HimeLabels(LabelModel, stored_as="HimeLabels", stored_fields={"stage_one": "learned"}):
+    """A label's score is its similarity to the node's nearest active branch."""
 
-    learned: HimeBranches
+    stage_one: HimeBranches
     is_a: float
     history: Curves
 
@@ -32,51 +31,51 @@ class HimeLabels(LabelModel, stored_as="HimeLabels"):
     @classmethod
     def fit(cls, problem: LabelProblem, settings: HimeSettings, run: Run) -> Self:
         trainer = BranchTrainer(problem.graph, problem.taxonomy, problem.closure, settings, run)
-        learned, history = trainer.fit()
-        return cls(learned, settings.is_a, history)
+        stage_one, history = trainer.fit()
+        return cls(stage_one, settings.is_a, history)
 
     @classmethod
     def memory(cls, problem: LabelProblem, settings: HimeSettings) -> int:
         return _memory(problem, settings)
 
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:
-        owners = self.learned.owners
+        owners = self.stage_one.owners
         first, end = np.searchsorted(owners, nodes), np.searchsorted(owners, nodes, "right")
-        best = self._closeness(first)
-        for turn in range(1, (end - first).max(initial=0)):
-            more = np.flatnonzero(first + turn < end)
-            best[more] = np.maximum(best[more], self._closeness(first[more] + turn))
+        best = self._similarity(first)
+        for branch in range(1, (end - first).max(initial=0)):
+            more = np.flatnonzero(first + branch < end)
+            best[more] = np.maximum(best[more], self._similarity(first[more] + branch))
         return best
 
     def child_scores(self, parents: Array) -> Array:
         """(parents, labels) the is-a score of each label as the parent's child."""
         labels = self._labels
-        closeness = labels[parents].closeness_to(labels)
-        if self.learned.flat:
-            return closeness
-        return closeness * (1 + self.is_a * (labels.norms[parents, None] - labels.norms))
+        similarity = labels[parents].similarity_matrix(labels)
+        if self.stage_one.flat:
+            return similarity
+        return similarity * (1 + self.is_a * (labels.norms[parents, None] - labels.norms))
 
     def embedding(self, problem: LabelProblem) -> Embedding:
-        return self.learned.embedding()
+        return self.stage_one.embedding()
 
     def curves(self) -> Curves:
         return self.history
 
     @cached_property
     def _labels(self) -> Points:
-        return Points.from_tangents(self.learned.labels, flat=self.learned.flat)
+        return Points.from_tangents(self.stage_one.labels, flat=self.stage_one.flat)
 
-    def _closeness(self, branches: Array) -> Array:
-        points = Points.from_tangents(self.learned.branches[branches], flat=self.learned.flat)
-        return points.closeness_to(self._labels).astype(np.float32)
+    def _similarity(self, branches: Array) -> Array:
+        points = Points.from_tangents(self.stage_one.branches[branches], flat=self.stage_one.flat)
+        return points.similarity_matrix(self._labels).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class HimeLinks(PointLinks, stored_as="HimeLinks"):
-    """A link's score is the closeness of two roots."""
+class HimeLinks(PointLinks, stored_as="HimeLinks", stored_fields={"stage_one": "learned"}):
+    """A link's score is the similarity of two roots."""
 
-    learned: HimeBranches | None = None
-    """Stage 1, which free roots skip."""
+    stage_one: HimeBranches | None = None
+    """None for RHIME, whose roots are free."""
 
     settings_class = HimeLinkSettings
 
@@ -87,9 +86,11 @@ class HimeLinks(PointLinks, stored_as="HimeLinks"):
             return cls(roots, settings.flat, history)
         assert problem.taxonomy is not None and problem.direct is not None  # see `obstacle`
         closure, first = problem.taxonomy.close(problem.direct), run.part("branches")
-        learned, _ = BranchTrainer(problem.graph, problem.taxonomy, closure, settings, first).fit()
-        roots, history = learn_roots(problem, learned, settings, run)
-        return cls(roots, settings.flat, history, learned)
+        stage_one, _ = BranchTrainer(
+            problem.graph, problem.taxonomy, closure, settings, first
+        ).fit()
+        roots, history = learn_roots(problem, stage_one, settings, run)
+        return cls(roots, settings.flat, history, stage_one)
 
     @classmethod
     def obstacle(cls, problem: LinkProblem, settings: HimeLinkSettings) -> str | None:
@@ -105,7 +106,7 @@ class HimeLinks(PointLinks, stored_as="HimeLinks"):
         return _memory(problem, settings)
 
     def embedding(self, problem: LinkProblem) -> Embedding:
-        first = self.learned.embedding() if self.learned else Embedding(c=float(not self.flat))
+        first = self.stage_one.embedding() if self.stage_one else Embedding(c=float(not self.flat))
         return replace(first, roots=self.tangents)
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperbranch.data.stored import Array
-from hyperbranch.models.hime.kernels import LONGEST_STEP, SMALLEST_GAP
+from hyperbranch.models.hime.kernels import MAX_STEP, MIN_GAP
 from hyperbranch.runtime.compiled import kernel
 
-_FARTHEST = math.acosh(SMALLEST_GAP**-0.5)
+_MAX_TANGENT_NORM = math.acosh(MIN_GAP**-0.5)
 
 
 class Mixture(NamedTuple):
@@ -46,7 +46,7 @@ def place_roots(mixture: Mixture, nodes: Array, flat: bool, roots: Array, gaps: 
             for axis in range(dim):
                 tangents[node, axis] += share * branches[branch, axis]
         length = _length(tangents, node)
-        norm = length if flat else _tanh(min(length, _FARTHEST))
+        norm = length if flat else _tanh(min(length, _MAX_TANGENT_NORM))
         gaps[node], scale = 1 - norm * norm, real(norm / length)
         for axis in range(dim):
             roots[node, axis] = scale * tangents[node, axis]
@@ -66,7 +66,7 @@ def step_mixture(
     for row, node in enumerate(nodes):
         if not flat:
             length = _length(tangents, node)
-            norm, along = _tanh(min(length, _FARTHEST)), _dot(tangents, node, sums, row)
+            norm, along = _tanh(min(length, _MAX_TANGENT_NORM)), _dot(tangents, node, sums, row)
             by_sum = real(norm / length)
             by_tangent = real(along * (1 - norm * norm - norm / length) / length**2)
             for axis in range(dim):
@@ -75,7 +75,7 @@ def step_mixture(
         for branch in range(starts[node], starts[node + 1]):
             slope = shares[branch] * (_dot(branches, branch, sums, row) - mean)
             logits[branch] -= mixture_rate * slope
-        rate = real(min(root_rate, LONGEST_STEP / _length(sums, row)))
+        rate = real(min(root_rate, MAX_STEP / _length(sums, row)))
         for axis in range(dim):
             residuals[node, axis] -= rate * sums[row, axis]
 

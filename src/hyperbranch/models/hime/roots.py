@@ -1,4 +1,4 @@
-"""Stage 2: a root for each node, learned from the edges."""
+"""HIME's stage 2: a root vector for each node, learned from the edges."""
 
 from collections.abc import Callable
 
@@ -8,10 +8,10 @@ from scipy.sparse import csr_array, eye_array
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.hime.branches import HimeBranches
-from hyperbranch.models.hime.descent import Relation, Table
+from hyperbranch.models.hime.descent import PointTable, Relation
 from hyperbranch.models.hime.root_kernels import Mixture, place_roots, step_mixture
 from hyperbranch.models.hime.settings import HimeLinkSettings
-from hyperbranch.models.points.epochs import Curves, link_validator, run_epochs
+from hyperbranch.models.shallow.epochs import Curves, link_validator, run_epochs
 from hyperbranch.training.run import Run
 
 
@@ -20,20 +20,20 @@ def learn_free_roots(
 ) -> tuple[Array, Curves]:
     """RHIME: each root is a point of its own. Returns their tangent vectors."""
     rates = np.full(problem.graph.n_nodes, settings.root_rate, np.float32)
-    table = Table.near_origin(rates, settings, run.rng(2))
-    sweep = _edge_sweep(problem, table, table.descend, run)
-    validate = link_validator(problem.validation, table.view)
-    curves = run_epochs(table.state, sweep, settings, run, validate=validate)
+    table = PointTable.near_origin(rates, settings, run.rng(2))
+    train_epoch = _edge_epochs(problem, table, table.descend, run)
+    validate = link_validator(problem.validation, table.similarity)
+    curves = run_epochs(table.state, train_epoch, settings, run, validate=validate)
     return table.view().tangents(), curves
 
 
 def learn_roots(
-    problem: LinkProblem, learned: HimeBranches, settings: HimeLinkSettings, run: Run
+    problem: LinkProblem, stage_one: HimeBranches, settings: HimeLinkSettings, run: Run
 ) -> tuple[Array, Curves]:
     """Roots that mix each node's frozen branches. Returns their tangent vectors."""
-    everyone = np.arange(problem.graph.n_nodes, dtype=np.int32)
-    mixture = even_mixture(learned.branches, learned.owners)
-    table = Table(np.zeros_like(mixture.residuals), np.empty(0, np.float32), settings)
+    all_nodes = np.arange(problem.graph.n_nodes, dtype=np.int32)
+    mixture = uniform_mixture(stage_one.branches, stage_one.owners)
+    table = PointTable(np.zeros_like(mixture.residuals), np.empty(0, np.float32), settings)
 
     def place(nodes: Array) -> None:
         place_roots(mixture, nodes, settings.flat, table.points, table.gaps)
@@ -44,21 +44,21 @@ def learn_roots(
         step_mixture(mixture, touched[:count], sums, settings.flat, *rates)
         place(touched[:count])
 
-    sweep = _edge_sweep(problem, table, update, run)
+    train_epoch = _edge_epochs(problem, table, update, run)
 
     def epoch(number: int) -> float:
         mixture.residuals[...] *= max(0.0, 1 - 2 * settings.root_rate * settings.residual_penalty)
-        place(everyone)
-        return sweep(number)
+        place(all_nodes)
+        return train_epoch(number)
 
     state = {"logits": mixture.logits, "residuals": mixture.residuals}
-    validate = link_validator(problem.validation, table.view)
+    validate = link_validator(problem.validation, table.similarity)
     curves = run_epochs(state, epoch, settings, run, validate=validate)
-    place(everyone)
+    place(all_nodes)
     return table.view().tangents(), curves
 
 
-def even_mixture(branches: Array, owners: Array) -> Mixture:
+def uniform_mixture(branches: Array, owners: Array) -> Mixture:
     """p and e at their start, which is 0. Every node owns a branch."""
     shape = owners[-1] + 1, branches.shape[1]
     return Mixture(
@@ -71,16 +71,16 @@ def even_mixture(branches: Array, owners: Array) -> Mixture:
     )
 
 
-def _edge_sweep(
-    problem: LinkProblem, table: Table, update: Callable[[], None], run: Run
+def _edge_epochs(
+    problem: LinkProblem, table: PointTable, update: Callable[[], None], run: Run
 ) -> Callable[[int], float]:
     graph = problem.graph
     related = csr_array(graph.adjacency + eye_array(graph.n_nodes)).sorted_indices()
 
-    def sweep(epoch: int) -> float:
+    def train_epoch(epoch: int) -> float:
         rng = run.rng(3, epoch)
         # Non-edges are drawn at an edge's first end, so the ends take turns at random.
         rows, columns = rng.permuted(graph.edges, axis=1).T
-        return table.sweep(Relation(rows, columns, related), rng, update) / max(1, len(rows))
+        return table.train(Relation(rows, columns, related), rng, update) / max(1, len(rows))
 
-    return sweep
+    return train_epoch

@@ -5,23 +5,23 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from hyperbranch.models.points.epochs import EpochSettings
+from hyperbranch.models.shallow.epochs import EpochSettings
 
 
 class HimeSettings(EpochSettings):
     dim: int = Field(32, ge=1)
     branches: int = Field(8, ge=1)
-    """The most that a node may have."""
+    """K, the most branches that a node may have."""
     space: Literal["poincare", "euclidean"] = "poincare"
     negatives: int = Field(5, ge=1)
     batch_size: int = Field(1000, ge=1)
-    """In pairs, true and sampled together."""
+    """In pairs, positives and negatives together."""
     branch_rate: float = Field(0.02, gt=0)
     label_rate: float = Field(0.01, gt=0)
     is_a: float = Field(1.0, ge=0, le=1)
     """α, the weight of the norms in the is-a score. Above 1 the score could change sign."""
     lru_period: int = Field(5, ge=0)
-    """Epochs between balancings. 0 turns balancing off."""
+    """Epochs between rounds of LRU balancing. 0 turns balancing off."""
     walks: int = Field(0, ge=0)
     """Node–node–label walks from each node in each epoch, which count as annotations."""
 
@@ -46,6 +46,7 @@ class HimeLinkSettings(HimeSettings):
     mixture_rate: float = Field(0.1, gt=0)
     """The rate of p, the weights of a node's branches in its root."""
     residual_penalty: float = Field(1.0, ge=0)
+    """λ, the weight of the squared residuals in the loss."""
 
     search: ClassVar[Mapping[str, Sequence[Any]]] = {
         **HimeSettings.search,

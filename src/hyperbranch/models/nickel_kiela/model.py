@@ -13,34 +13,33 @@ from hyperbranch.data.problems import LabelProblem, LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.models.base import LabelModel
-from hyperbranch.models.nickel_kiela.training import SoftmaxSettings, embed
-from hyperbranch.models.points.closeness import Points
-from hyperbranch.models.points.epochs import Curves
-from hyperbranch.models.points.links import PointLinks
+from hyperbranch.models.nickel_kiela.training import NickelKielaSettings, embed
+from hyperbranch.models.shallow.epochs import Curves
+from hyperbranch.models.shallow.points import PointLinks, Points
 from hyperbranch.training.run import Run
 
 
-class SoftmaxLinkSettings(SoftmaxSettings):
+class NickelKielaLinkSettings(NickelKielaSettings):
     hierarchy: bool = False
     """Read each row as child → ancestor, and hold none out."""
 
 
 @dataclass(frozen=True, eq=False)
-class SoftmaxLinks(PointLinks, stored_as="SoftmaxLinks"):
+class NickelKielaLinks(PointLinks, stored_as="SoftmaxLinks"):
     labels: Array | None = None
 
-    settings_class = SoftmaxLinkSettings
+    settings_class = NickelKielaLinkSettings
 
     @classmethod
-    def holds_out(cls, settings: SoftmaxLinkSettings) -> bool:
+    def holds_out(cls, settings: NickelKielaLinkSettings) -> bool:
         return not settings.hierarchy
 
     @classmethod
-    def memory(cls, problem: LinkProblem, settings: SoftmaxLinkSettings) -> int:
+    def memory(cls, problem: LinkProblem, settings: NickelKielaLinkSettings) -> int:
         return 32 * problem.graph.n_nodes * settings.dim
 
     @classmethod
-    def fit(cls, problem: LinkProblem, settings: SoftmaxLinkSettings, run: Run) -> Self:
+    def fit(cls, problem: LinkProblem, settings: NickelKielaLinkSettings, run: Run) -> Self:
         graph, taxonomy = problem.graph, problem.taxonomy
         pairs, size = _both_ways(graph.edges), graph.n_nodes
         if settings.hierarchy:
@@ -57,31 +56,35 @@ class SoftmaxLinks(PointLinks, stored_as="SoftmaxLinks"):
 
 
 @dataclass(frozen=True, eq=False)
-class SoftmaxLabels(LabelModel, stored_as="SoftmaxLabels"):
+class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
     """A label's score is minus its distance from the node."""
 
     nodes: Array
     labels: Array
     history: Curves
 
-    settings_class = SoftmaxSettings
+    settings_class = NickelKielaSettings
 
     @classmethod
-    def memory(cls, problem: LabelProblem, settings: SoftmaxSettings) -> int:
+    def memory(cls, problem: LabelProblem, settings: NickelKielaSettings) -> int:
         return 32 * (problem.graph.n_nodes + problem.taxonomy.n_labels) * settings.dim
 
     @classmethod
-    def fit(cls, problem: LabelProblem, settings: SoftmaxSettings, run: Run) -> Self:
+    def fit(cls, problem: LabelProblem, settings: NickelKielaSettings, run: Run) -> Self:
         graph, taxonomy = problem.graph, problem.taxonomy
         pairs = np.vstack([_both_ways(graph.edges), _label_pairs(graph, taxonomy, problem.direct)])
         tangents, history = embed(pairs, graph.n_nodes + taxonomy.n_labels, settings, run)
         return cls(tangents[: graph.n_nodes], tangents[graph.n_nodes :], history)
 
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:
-        return Points.from_tangents(self.nodes[nodes]).closeness_to(self._labels).astype(np.float32)
+        return (
+            Points.from_tangents(self.nodes[nodes])
+            .similarity_matrix(self._labels)
+            .astype(np.float32)
+        )
 
     def child_scores(self, parents: Array) -> Array:
-        return self._labels[parents].closeness_to(self._labels)
+        return self._labels[parents].similarity_matrix(self._labels)
 
     def embedding(self, problem: LabelProblem) -> Embedding:
         return Embedding(1.0, nodes=self.nodes, labels=self.labels)

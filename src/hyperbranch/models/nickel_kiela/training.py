@@ -1,4 +1,4 @@
-"""The epochs of the softmax embedding: a burn-in, then a rate that falls, on lock-free threads."""
+"""Training: a burn-in, then a falling learning rate, on lock-free threads."""
 
 from typing import ClassVar, Literal
 
@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from hyperbranch.data.problems import Pairs
 from hyperbranch.data.stored import Array
 from hyperbranch.models.nickel_kiela.kernels import descend
-from hyperbranch.models.points.closeness import Points
-from hyperbranch.models.points.epochs import Curves, EpochSettings, link_validator, run_epochs
-from hyperbranch.models.points.sampling import draw_weighted
+from hyperbranch.models.shallow.epochs import Curves, EpochSettings, link_validator, run_epochs
+from hyperbranch.models.shallow.points import Points
+from hyperbranch.models.shallow.sampling import sample_weighted
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.training.run import Run
 
@@ -19,7 +19,7 @@ CHUNK = 100_000
 """The pairs that a thread takes at once. With no more than these, a fit repeats exactly."""
 
 
-class SoftmaxSettings(EpochSettings):
+class NickelKielaSettings(EpochSettings):
     space: Literal["poincare", "lorentz"] = "poincare"
     dim: int = Field(10, ge=1)
     negatives: int = Field(20, ge=1)
@@ -35,7 +35,11 @@ class SoftmaxSettings(EpochSettings):
 
 
 def embed(
-    pairs: Array, size: int, settings: SoftmaxSettings, run: Run, validation: Pairs | None = None
+    pairs: Array,
+    size: int,
+    settings: NickelKielaSettings,
+    run: Run,
+    validation: Pairs | None = None,
 ) -> tuple[Array, Curves]:
     """Tangent vectors for `size` points, in which each pair's second is near its first."""
     on_ball, burn_in = settings.space == "poincare", min(settings.burn_in, settings.epochs // 5)
@@ -51,25 +55,25 @@ def embed(
         rate = settings.learning_rate * (1 - number / settings.epochs)
         if number < burn_in:  # popular points are pushed apart first, which settles the angles
             pool, rate = (
-                draw_weighted(popularity, 4 * size, rng).astype(np.int32),
+                sample_weighted(popularity, 4 * size, rng).astype(np.int32),
                 settings.learning_rate / 10,
             )
         shuffled = pairs.take(rng.permutation(len(pairs)), axis=0)
         chunks = np.array_split(shuffled, -(-len(pairs) // CHUNK))
         sampling = related.indptr, related.indices, pool, settings.negatives
 
-        def sweep(_: None, work: tuple[Array, int]) -> float:
+        def train_chunk(_: None, work: tuple[Array, int]) -> float:
             return descend(points, on_ball, work[0], *sampling, rate, work[1])
 
         work = [(chunk, int(rng.integers(2**62))) for chunk in chunks]
-        return sum(spread(sweep, None, work, jobs=run.jobs)) / len(pairs)
+        return sum(spread(train_chunk, None, work, jobs=run.jobs)) / len(pairs)
 
     def view() -> Points:
         if on_ball:
             return Points(points[:, 1:], points[:, 0])
         return Points(points[:, 1:] / (1 + points[:, :1]), 2 / (1 + points[:, 0]))
 
-    validate = link_validator(validation, view)
+    validate = link_validator(validation, lambda pairs: view().similarity(pairs))
     curves = run_epochs(
         {"points": points}, epoch, settings, run, validate=validate, warm_up=burn_in
     )

@@ -1,4 +1,4 @@
-"""The epoch loop of the Numba methods: patience, checkpoints and curves."""
+"""The epoch loop of the shallow embeddings: early stopping, checkpoints and curves."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -9,7 +9,6 @@ from pydantic import Field
 from hyperbranch.data.problems import Pairs
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.links import auroc
-from hyperbranch.models.points.closeness import Points
 from hyperbranch.runtime.progress import track
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
@@ -20,8 +19,8 @@ Curves: TypeAlias = dict[str, list[float]]
 class EpochSettings(Settings):
     epochs: int = Field(100, ge=1)
     patience: int | None = Field(None, ge=1)
-    """Stop after so many epochs without a better one, and go back to the best. Epochs are judged
-    by the validation pairs where there are any, and otherwise by the loss."""
+    """Stop after this many epochs without improvement, and restore the best epoch. The measure is
+    the validation AUROC if there are validation pairs, and otherwise the training loss."""
 
 
 def run_epochs(
@@ -36,7 +35,7 @@ def run_epochs(
     """Call `step(epoch)`, which changes the arrays of `state` in place and returns the loss.
 
     A step may depend on nothing but `state` and the epoch, so that a resumed run ends as an
-    uninterrupted one does. Patience overlooks the first `warm_up` epochs.
+    uninterrupted one does. Early stopping ignores the first `warm_up` epochs.
     """
     saved = run.restore() or {"state": {}, "best": {}, "curves": {"loss": []}}
     _assign(state, saved["state"])
@@ -54,16 +53,18 @@ def run_epochs(
     return curves
 
 
-def link_validator(pairs: Pairs | None, points: Callable[[], Points]) -> Callable[[], float] | None:
-    """The AUROC of the current points, if there are both edges and non-edges to tell apart."""
+def link_validator(
+    pairs: Pairs | None, score: Callable[[Array], Array]
+) -> Callable[[], float] | None:
+    """The AUROC of `score` on the validation pairs, if they hold both edges and non-edges."""
     if pairs is None or pairs.linked.all() or not pairs.linked.any():
         return None
-    return lambda: auroc(pairs.linked, points().closeness(pairs.nodes))
+    return lambda: auroc(pairs.linked, score(pairs.nodes))
 
 
 def _epochs_since_best(curves: Curves, warm_up: int) -> int:
-    merits = (curves.get("validation auroc") or np.negative(curves["loss"]))[warm_up:]
-    return len(merits) - 1 - int(np.argmax(merits)) if len(merits) else 0
+    scores = (curves.get("validation auroc") or np.negative(curves["loss"]))[warm_up:]
+    return len(scores) - 1 - int(np.argmax(scores)) if len(scores) else 0
 
 
 def _assign(state: dict[str, Array], values: dict[str, Array]) -> None:

@@ -1,4 +1,4 @@
-"""How close points are: minus their distance in the ball, or their inner product in flat space."""
+"""Points and their similarity: minus the hyperbolic distance, or else the inner product."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,18 +6,21 @@ from typing import Self
 
 import numpy as np
 
+from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
+from hyperbranch.models.base import LinkModel
+from hyperbranch.models.shallow.epochs import Curves
 from hyperbranch.runtime.compiled import kernel
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Points of the ball with c = 1, or of flat space where there are no gaps."""
+    """Points of the Poincaré ball with c = 1, or of flat space if `gaps` is None."""
 
     coordinates: Array
     """(points, dim)."""
     gaps: Array | None
-    """(points,) 1 − ‖x‖², kept apart because it cancels to nothing near the rim."""
+    """(points,) the gap 1 − ‖x‖² = 2/λₓ. Near the rim it cannot be recomputed from x."""
 
     @classmethod
     def from_tangents(cls, tangents: Array, *, flat: bool = False) -> Self:
@@ -45,20 +48,43 @@ class Points:
     def _columns(self) -> Array:
         return np.ascontiguousarray(self.coordinates.T)
 
-    def closeness(self, pairs: Array) -> Array:
-        """(pairs,) for pairs of these points."""
+    def similarity(self, pairs: Array) -> Array:
+        """(pairs,) for (pairs, 2) indices of these points."""
         left, right = self[pairs[:, 0]], self[pairs[:, 1]]
         if left.gaps is None or right.gaps is None:
             return np.vecdot(left.coordinates, right.coordinates)
         apart = left.coordinates - right.coordinates
         return -2 * np.arcsinh(np.sqrt(np.vecdot(apart, apart) / (left.gaps * right.gaps)))
 
-    def closeness_to(self, others: "Points") -> Array:
-        """(these, others)."""
+    def similarity_matrix(self, others: "Points") -> Array:
+        """(len(self), len(others))."""
         if self.gaps is None or others.gaps is None:
             return self.coordinates @ others._columns
         block = _sinh_half_distances(self.coordinates, self.gaps, others._columns, others.gaps)
         return np.multiply(np.arcsinh(block, out=block), -2, out=block)
+
+
+@dataclass(frozen=True, eq=False)
+class PointLinks(LinkModel):
+    """A link's score is the similarity of its two nodes' points."""
+
+    tangents: Array
+    """(nodes, dim) tangent vectors at the origin, which in flat space are the points."""
+    flat: bool
+    history: Curves
+
+    def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
+        return self._points.similarity(pairs)
+
+    def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
+        return self._points[nodes].similarity_matrix(self._points)
+
+    def curves(self) -> Curves:
+        return self.history
+
+    @cached_property
+    def _points(self) -> Points:
+        return Points.from_tangents(self.tangents, flat=self.flat)
 
 
 def _with_lengths(vectors: Array, lengths: Array) -> Array:

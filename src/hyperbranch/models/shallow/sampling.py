@@ -1,4 +1,4 @@
-"""Drawing the wrong partners that a true pair is trained against."""
+"""Sampling positive and negative pairs."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -7,33 +7,35 @@ from hyperbranch.data.stored import Array
 from hyperbranch.runtime.compiled import kernel
 
 
-def pick_weighted(totals: Array, draws: Array) -> Array:
-    """An index for each draw in [0, 1), by the running totals of the weights."""
+def inverse_cdf(totals: Array, draws: Array) -> Array:
+    """An index for each uniform draw in [0, 1). `totals` is the cumulative sum of the weights."""
     # Rounding can lift a draw to the grand total, so the last bin has no upper edge.
     return np.searchsorted(totals[:-1], draws * totals[-1], side="right")
 
 
-def draw_weighted(totals: Array, count: int, rng: np.random.Generator) -> Array:
-    """Independent draws. Searching for them in rising order is several times faster."""
-    return rng.permutation(pick_weighted(totals, np.sort(rng.random(count))))
+def sample_weighted(totals: Array, count: int, rng: np.random.Generator) -> Array:
+    """Independent draws by cumulative weights. Sorting them makes the search much faster."""
+    return rng.permutation(inverse_cdf(totals, np.sort(rng.random(count))))
 
 
-def draw_present(matrix: csr_array, rows: Array, rng: np.random.Generator) -> Array:
-    """One of the columns of each row. No row may be empty."""
+def sample_positives(matrix: csr_array, rows: Array, rng: np.random.Generator) -> Array:
+    """One random nonzero column of each row. No row may be empty."""
     return matrix.indices[rng.integers(matrix.indptr[rows], matrix.indptr[rows + 1])]
 
 
-def draw_absent(matrix: csr_array, rows: Array, count: int, rng: np.random.Generator) -> Array:
-    """(rows, count) columns that each row lacks, evenly, or −1 where it lacks none.
+def sample_negatives(matrix: csr_array, rows: Array, count: int, rng: np.random.Generator) -> Array:
+    """(rows, count) uniform draws among each row's zero columns, or −1 if the row is full.
 
     The matrix must have sorted indices.
     """
     draws = rng.random((len(rows), count))
-    return _absent(matrix.indptr, matrix.indices, matrix.shape[1], rows, draws)
+    return _nth_absent_columns(matrix.indptr, matrix.indices, matrix.shape[1], rows, draws)
 
 
 @kernel()
-def _absent(starts: Array, columns: Array, width: int, rows: Array, draws: Array) -> Array:
+def _nth_absent_columns(
+    starts: Array, columns: Array, width: int, rows: Array, draws: Array
+) -> Array:
     """Finds the n-th absent column by bisection, since rejection stalls on a nearly full row."""
     picked = np.full(draws.shape, -1, np.int32)
     for at, row in enumerate(rows):
