@@ -8,7 +8,7 @@ from typing import Any
 from plotly.graph_objects import Figure
 
 from hyperbranch.io.atomic import check_writable, replacing
-from hyperbranch.report.page import render
+from hyperbranch.report.model_page import render
 from hyperbranch.report.plots import draw
 from hyperbranch.runtime.progress import quietly
 from hyperbranch.tasks.reporting.gathering import gather

@@ -1,0 +1,59 @@
+// Building elements and wording numbers. Text only ever becomes a text node, never markup.
+
+function fill(made, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") made.addEventListener(name, value);
+    else if (value !== undefined && value !== false) made.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child) made.append(child);
+  return made;
+}
+
+/** An HTML element. A function among the attributes listens to the event of that name. */
+export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export function replace(parent, ...children) {
+  parent.replaceChildren();
+  return fill(parent, {}, children);
+}
+
+export const small = (...children) => html("p", { class: "small" }, children);
+export const button = (text, click) => html("button", { class: "button", click }, text);
+export const section = (title, ...children) => [html("h4", {}, title), children];
+
+/** Items with commas between them. Past `limit`, a button shows all the others. */
+export function commaList(items, show, limit = 20) {
+  const separated = (some) => some.map((item, at) => [at > 0 && ", ", show(item)]);
+  const list = html("p", {}, separated(items.slice(0, limit)));
+  const showAll = () => replace(list, separated(items)).querySelectorAll("a")[limit]?.focus({ preventScroll: true });
+  const more = html("button", { class: "link", click: showAll }, `… show all ${whole(items.length)}`);
+  if (items.length > limit) list.append(" ", more);
+  return list;
+}
+
+/** Move the focus to a panel of details, and scroll to it if `shown` starts off the screen. */
+export function bringIntoView(panel, shown = panel) {
+  const { top, height } = shown.getBoundingClientRect();
+  if (top < 0 || top + Math.min(height, 320) > innerHeight) {
+    (top - panel.getBoundingClientRect().top < innerHeight / 2 ? panel : shown).scrollIntoView();
+  }
+  shown.focus({ preventScroll: true });
+}
+
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+export const whole = (count) => WHOLE.format(count);
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Three significant digits, and more where those would round a probability up to 1. */
+export function number(value) {
+  const size = Math.abs(value);
+  if (Number.isInteger(value) || size >= 1000) return whole(value);
+  if (size < 1e-4) return value.toExponential(1);
+  if (size > 0.99 && size < 1) return value.toFixed(Math.min(6, 1 - Math.floor(Math.log10(1 - size))));
+  return value.toPrecision(3);
+}
+
+export const cellText = (value) => (typeof value === "number" ? number(value) : (value ?? ""));
