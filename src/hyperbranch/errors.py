@@ -1,5 +1,48 @@
-"""The one error that the user can mend."""
+"""The one error that the user can mend, and how messages name options.
+
+Messages are written with the command line's flags. A caller in Python reads the keyword instead:
+`--min-weight 700` becomes `min_weight=700`.
+"""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_on_command_line = threading.Event()
+_CHOICES = "ignore|length|strength|experimental|all|cpu|date|random"
+# A value is a placeholder in capitals, a number, a choice, a list with commas, or quoted.
+_FLAG = re.compile(
+    r"(?<![^\s(`])--([a-z]+(?:-[a-z]+)*)"
+    rf"""(?: (\w+(?:,\w+)+|[A-Z]+\b|\d+(?:\.\d+)?\b|(?:{_CHOICES})\b|"[^"]*"))?"""
+)
+_KEYWORDS = {"config": "settings", "set": "settings", "network": "networks"}
 
 
 class InputError(ValueError):
     """Bad input. The message names the file and line, where there is one, and the mend."""
+
+    def __str__(self) -> str:
+        return spell_options(super().__str__())
+
+
+def spell_options(message: str) -> str:
+    """The message with its flags spelt as the caller types them."""
+    return message if _on_command_line.is_set() else _FLAG.sub(_as_keyword, message)
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Within this, messages keep their flags."""
+    _on_command_line.set()
+    try:
+        yield
+    finally:
+        _on_command_line.clear()
+
+
+def _as_keyword(flag: re.Match[str]) -> str:
+    name, value = flag[1], flag[2] or ""
+    is_text = "," in value or value.islower()
+    quoted = f'"{value}"' if is_text and not value.startswith('"') else value
+    return f"{_KEYWORDS.get(name, name.replace('-', '_'))}={quoted}"

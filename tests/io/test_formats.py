@@ -112,7 +112,7 @@ def test_denied_label_is_never_suggested_and_a_conflict_is_reported(annotate, ca
 def test_retired_terms_follow_their_successor_or_give_their_reason(annotate, caplog):
     problem = read_labelling(*annotate("g1 OLD", "g2 GONE", "g3 VAGUE", "NOT3 NEVER"))
     assert pairs(problem) == {("g1", "A"), ("g2", "A")}
-    assert list(problem.graph.accounts[-1].dropped.values()) == [1, 1]
+    assert list(problem.graph.inputs[-1].dropped.values()) == [1, 1]
     assert "column 3" in caplog.text
 
 
@@ -126,7 +126,7 @@ def test_evidence_filters_and_nd_always_goes(annotate, evidence, kept):
 
 def test_no_overlap_shows_both_sides_and_suggests_aliases(annotate, write):
     graph, taxonomy, _ = annotate("g1 A")
-    with pytest.raises(hb.InputError, match=r"'SPAC1'.*'NOT3'.*--aliases"):
+    with pytest.raises(hb.InputError, match=r"'SPAC1'.*'NOT3'.*aliases="):
         read_labelling(graph, taxonomy, write("x.gmt", "A\tdescription\tSPAC1\tSPAC2\n"))
 
 

@@ -163,7 +163,7 @@ def test_biogrid_columns_are_found_by_name(write):
         write("x.tab3.txt", header + "1\t64\t23\tMAP2K4\tFLNC\t-\n2\t84\t88\t-\tACTN2\t-\n")
     )
     assert list(named(graph)) == [{"MAP2K4", "FLNC"}]
-    assert graph.accounts[0].read - graph.accounts[0].kept == 1
+    assert graph.inputs[0].read - graph.inputs[0].kept == 1
 
 
 def test_words_above_numbers_are_no_edge(write, caplog):

@@ -6,7 +6,7 @@ import torch
 from gensim.models import KeyedVectors
 
 import hyperbranch as hb
-from hyperbranch.data.coordinates import to_ball
+from hyperbranch.data.embedding import to_ball
 from hyperbranch.geometry import Lorentz, Poincare
 from hyperbranch.io.write import write_table
 

@@ -1,5 +1,6 @@
 """The command line: options in, one library call, a table out."""
 
+import io
 import os
 import sys
 from typing import Annotated, NoReturn
@@ -9,7 +10,8 @@ import typer
 from hyperbranch import __version__
 from hyperbranch.cli import demo, evaluate, fit, inspect, predict, ricci, show
 from hyperbranch.cli.notices import show_notices
-from hyperbranch.errors import InputError
+from hyperbranch.errors import InputError, command_line
+from hyperbranch.runtime.progress import progress_lines
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -37,6 +39,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _start(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -44,12 +47,17 @@ def _start(
 ) -> None:
     """Find a network's missing classes, links and labels, with curvature and hyperbolic space."""
     show_notices(quiet=quiet)
+    context.with_resource(progress_lines(show=not quiet))
 
 
+@command_line()
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 2 for bad input, 1 when the machine fails us, and 130 for Ctrl-C."""
     # Threads that spin while they wait make a fit ten times slower on a machine that is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    for stream in sys.stdout, sys.stderr:  # Windows would encode redirected output as cp1252
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(arguments, prog_name="hyperbranch")
     except InputError as error:

@@ -1,51 +1,61 @@
-"""Graphs from and to the objects of other libraries."""
+"""Rows of edges from the graph objects of other libraries, and a NetworkX graph from arrays."""
 
-from dataclasses import replace
+import sys
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hyperbranch.data.account import Account
-from hyperbranch.data.building import EdgeRows, build_graph
-from hyperbranch.data.graph import Graph
+from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
-from hyperbranch.data.matching import with_features
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary
 from hyperbranch.errors import InputError
 
-DIRECTED = "the edges are directed, and are made undirected"
-MOST_DECLARED_NODES = 50_000_000
+MAX_DECLARED_NODES = 50_000_000
 
 
-def from_edges(edges: Any, nodes: Any, features: Any, weights: str) -> Graph:
+def library_rows(source: object) -> EdgeRows | None:
+    """The rows of a NetworkX graph, a SciPy matrix or a PyG `Data`, and None for anything else."""
+    if sparse.issparse(source):
+        return scipy_rows(source)
+    # An optional library that has not been imported cannot have made the object.
+    if (networkx := sys.modules.get("networkx")) and isinstance(source, networkx.Graph):
+        return networkx_rows(source)
+    if (pyg := sys.modules.get("torch_geometric.data")) and isinstance(source, pyg.Data):
+        return pyg_rows(source)
+    return None
+
+
+def list_rows(edges: Any, nodes: Any, features: Any) -> EdgeRows:
     listed = edges.tolist() if isinstance(edges, np.ndarray) else edges
     if isinstance(edges, pd.DataFrame):
         listed = edges.itertuples(index=False)
-    rows = _rows("the list of edges", list(listed), () if nodes is None else nodes)
-    return _finish(rows, weights, features, None if nodes is None else rows.lone)
+    rows = _tuple_rows("the list of edges", list(listed), () if nodes is None else nodes)
+    return _with_features(rows, features, None if nodes is None else rows.lone)
 
 
-def from_networkx(graph: Any, weight: str, features: str | None, weights: str) -> Graph:
+def networkx_rows(graph: Any, weight: str = "weight", features: str | None = None) -> EdgeRows:
     triples = list(graph.edges(data=weight))
     weighted = any(value is not None for *_, value in triples)
-    rows = _rows("the NetworkX graph", triples if weighted else [t[:2] for t in triples], graph)
-    rows.account.notes += [DIRECTED] * graph.is_directed()
+    edges = triples if weighted else [triple[:2] for triple in triples]
+    rows = _tuple_rows("the NetworkX graph", edges, graph)
+    rows.directed = graph.is_directed()
     if features is None:
-        return _finish(rows, weights, None, None)
+        return rows
     found = {node: row for node, row in graph.nodes(data=features) if row is not None}
     if not found:
         raise InputError(f"no node of the NetworkX graph has the attribute {features!r}")
-    return _finish(rows, weights, [np.atleast_1d(row) for row in found.values()], objects(found))
+    return _with_features(rows, [np.atleast_1d(row) for row in found.values()], objects(found))
 
 
-def from_scipy(matrix: Any, ids: Any, features: Any, weights: str) -> Graph:
+def scipy_rows(matrix: Any, ids: Any = None, features: Any = None) -> EdgeRows:
     entries = sparse.coo_array(matrix, copy=True)
     size = entries.shape[0]
-    if entries.shape != (size, size) or size > MOST_DECLARED_NODES:
+    if entries.shape != (size, size) or size > MAX_DECLARED_NODES:
         raise InputError(
-            f"an adjacency matrix is square, with up to {MOST_DECLARED_NODES:,} rows, and this one "
+            f"an adjacency matrix is square, with up to {MAX_DECLARED_NODES:,} rows, and this one "
             f"has the shape {entries.shape}"
         )
     names = _plain(range(size) if ids is None else ids)
@@ -54,34 +64,38 @@ def from_scipy(matrix: Any, ids: Any, features: Any, weights: str) -> Graph:
     entries.sum_duplicates()
     entries.eliminate_zeros()
     rows = _entry_rows("the matrix", names, entries.row, entries.col, entries.data)
-    return _finish(rows, weights, features, names)
+    return _with_features(rows, features, names)
 
 
-def from_pyg(data: Any, weights: str) -> Graph:
+def pyg_rows(data: Any) -> EdgeRows:
+    if data.edge_index is None:
+        raise InputError("the Data object has no edge_index")
     names, (sources, targets) = _plain(range(data.num_nodes)), data.edge_index.cpu().numpy()
     if len(sources) and not 0 <= data.edge_index.min() <= data.edge_index.max() < len(names):
         raise InputError(f"edge_index names a node outside 0 to {len(names) - 1}")
     values, x = (_from_tensor(getattr(data, name, None)) for name in ("edge_weight", "x"))
-    return _finish(
-        _entry_rows("the Data object", names, sources, targets, values), weights, x, names
-    )
+    return _with_features(_entry_rows("the Data object", names, sources, targets, values), x, names)
 
 
-def to_networkx(graph: Graph, edges: pd.DataFrame | None, nodes: pd.DataFrame | None) -> Any:
+def to_networkx(
+    ids: Array,
+    ends: Array,
+    weights: Array | None,
+    edge_table: pd.DataFrame | None,
+    node_table: pd.DataFrame | None,
+) -> Any:
     try:
         import networkx
     except ImportError:
         raise InputError("this needs NetworkX: pip install 'hyperbranch[networkx]'") from None
-    result = networkx.Graph()
-    result.add_nodes_from(graph.ids)
-    ends, order = graph.listed()
-    result.add_edges_from(graph.ids[ends].tolist())
-    if graph.weights is not None:
-        pairs = map(tuple, graph.ids[ends].tolist())
-        weights = dict(zip(pairs, graph.weights[order].tolist(), strict=True))
-        networkx.set_edge_attributes(result, weights, "weight")
-    _annotate(result.edges, edges, ["source", "target"])
-    _annotate(result.nodes, nodes, ["node"])
+    result, pairs = networkx.Graph(), list(map(tuple, ids[ends].tolist()))
+    result.add_nodes_from(ids)
+    result.add_edges_from(pairs)
+    if weights is not None:
+        by_pair = dict(zip(pairs, weights.tolist(), strict=True))
+        networkx.set_edge_attributes(result, by_pair, "weight")
+    _annotate(result.edges, edge_table, ["source", "target"])
+    _annotate(result.nodes, node_table, ["node"])
     return result
 
 
@@ -97,7 +111,7 @@ def _annotate(view: Any, table: pd.DataFrame | None, keys: list[str]) -> None:
         view[key].update(row)
 
 
-def _rows(name: str, edges: list[Any], nodes: Any) -> EdgeRows:
+def _tuple_rows(name: str, edges: list[Any], nodes: Any) -> EdgeRows:
     for number, edge in enumerate(edges, 1):
         if not isinstance(edge, tuple | list) or len(edge) not in (2, 3):
             raise InputError(f"{name}, edge {number}: {edge!r} is not (source, target[, weight])")
@@ -109,10 +123,10 @@ def _rows(name: str, edges: list[Any], nodes: Any) -> EdgeRows:
         given = objects([edge[2] if len(edge) > 2 else None for edge in edges])
         return pd.to_numeric(given, errors="coerce").astype(float)
 
-    account = Account("edges", name, "edges in memory", len(edges))
+    summary = InputSummary("edges", name, "edges in memory", len(edges))
     weighted = any(len(edge) > 2 for edge in edges)
     return EdgeRows(
-        name, sources, targets, account, _edge, weights if weighted else None, _plain(nodes)
+        name, sources, targets, summary, _edge, weights if weighted else None, _plain(nodes)
     )
 
 
@@ -122,30 +136,23 @@ def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any)
     matrix = sparse.csr_array((filled, (rows, columns)), shape=(len(ids), len(ids)))
     directed = bool((matrix != matrix.T).nnz)
     kept = (rows <= columns) | directed
-    account = Account("edges", name, "entries in memory", int(kept.sum()))
-    account.notes += [DIRECTED] * directed
+    summary = InputSummary("edges", name, "entries in memory", int(kept.sum()))
     weights = None if values is None else lambda: filled[kept]
-    return EdgeRows(name, ids[rows[kept]], ids[columns[kept]], account, _edge, weights, ids)
+    return EdgeRows(
+        name, ids[rows[kept]], ids[columns[kept]], summary, _edge, weights, ids, directed
+    )
 
 
-def _finish(rows: EdgeRows, weights: str, features: Any, names: Array | None) -> Graph:
-    graph = build_graph(rows, weights)
-    if features is not None:
-        matrix = as_matrix(features)
-        ids = _plain(range(matrix.shape[0])) if names is None else names
-        account = Account("features", "the features", "a matrix in memory", len(ids))
-        graph = with_features(graph, ids, matrix, account, lambda row: f"node {ids[row]}")
-        graph = replace(graph, accounts=(*graph.accounts, account))
-    for account in graph.accounts:
-        account.announce()
-    return graph
-
-
-def as_matrix(features: Any) -> Any:
+def _with_features(rows: EdgeRows, features: Any, ids: Array | None) -> EdgeRows:
+    """Without `ids`, row i of the features is node i."""
+    if features is None:
+        return rows
     try:
-        return features if sparse.issparse(features) else np.atleast_1d(np.asarray(features))
+        matrix = features if sparse.issparse(features) else np.atleast_1d(np.asarray(features))
     except ValueError:
         raise InputError("the nodes' rows of features differ in length") from None
+    rows.features = _plain(range(matrix.shape[0])) if ids is None else ids, matrix
+    return rows
 
 
 def _from_tensor(tensor: Any) -> Any:

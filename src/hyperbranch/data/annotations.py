@@ -8,12 +8,22 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from hyperbranch.data.account import Account, counted
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, collapse, date_notice, find, look_up, objects
-from hyperbranch.data.matching import SEVERAL, find_aliases, find_nodes, first_rows, no_overlap
+from hyperbranch.data.ids import (
+    AMBIGUOUS,
+    UNKNOWN,
+    collapse,
+    date_notice,
+    find,
+    first_rows,
+    look_up,
+    no_overlap,
+    objects,
+)
+from hyperbranch.data.matching import SEVERAL, find_aliases, find_nodes
 from hyperbranch.data.problems import LabelProblem, SetAside
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.errors import InputError
 
@@ -29,7 +39,7 @@ class Annotations:
     labels: Array
     negated: Array
     evidence: Array | None
-    account: Account
+    summary: InputSummary
     place: Callable[[int], str]
     symbols: Array | None = None
     synonyms: Array | None = None
@@ -43,7 +53,7 @@ class Annotations:
         return f"{self.place(row)}: {self.nodes[row]} {self.labels[row]}"
 
     def __repr__(self) -> str:
-        return f"Annotations({counted(len(self.nodes), 'row')} of {self.account.source})"
+        return f"Annotations({counted(len(self.nodes), 'row')} of {self.summary.source})"
 
 
 def find_labels(taxonomy: Taxonomy, names: Array) -> Array:
@@ -53,36 +63,40 @@ def find_labels(taxonomy: Taxonomy, names: Array) -> Array:
 
 
 def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> LabelProblem:
-    """The problem. Its graph has the account of the annotations, and their symbols as names."""
-    account, show = deepcopy(given.account), given.show
-    nodes, labels = _find_genes(graph, given, account), find_labels(taxonomy, given.labels)
+    """The problem. Its graph has the summary of the annotations, and their symbols as names."""
+    summary, show = deepcopy(given.summary), given.show
+    nodes, labels = _find_genes(graph, given, summary), find_labels(taxonomy, given.labels)
     if (nodes == UNKNOWN).all():
-        raise no_overlap(account.source, given.nodes, graph)
-    kept = _sift_labels(given, taxonomy, labels, account, _sift_evidence(given, account))
+        raise no_overlap(summary.source, given.nodes, graph.ids)
+    kept = _filter_labels(given, taxonomy, labels, summary, _filter_evidence(given, summary))
     strangers = kept & (nodes == UNKNOWN)
-    account.notes += date_notice(given.nodes[strangers])
-    kept = account.sift(kept, strangers, "not a node of the network (--nodes adds nodes)", show)
-    kept = account.sift(kept, nodes == AMBIGUOUS, SEVERAL, show)
+    summary.notes += date_notice(given.nodes[strangers])
+    kept = summary.drop_rows(
+        kept, strangers, "not a node of the network (--nodes adds nodes)", show
+    )
+    kept = summary.drop_rows(kept, nodes == AMBIGUOUS, SEVERAL, show)
 
     shape = graph.n_nodes, taxonomy.n_labels
     denied = kept & given.negated
     keys = nodes.astype(np.int64) * shape[1] + labels
-    kept = account.sift(kept, denied, "NOT, so the label is never suggested for the node", show)
+    kept = summary.drop_rows(
+        kept, denied, "NOT, so the label is never suggested for the node", show
+    )
     if given.evidence is not None and (electronic := np.sum(kept & (given.evidence == "IEA"))):
-        account.notes.append(
+        summary.notes.append(
             f"{electronic:,} of {counted(kept.sum(), 'usable row')} are electronic (IEA). "
             "--evidence experimental leaves those out"
         )
     dates = None if given.dates is None else _earliest(keys[kept], given.dates[kept], shape)
     repeated = first_rows(np.where(kept, keys, -1)) != np.arange(len(keys))
-    kept = account.sift(kept, repeated, "a duplicate", show)
+    kept = summary.drop_rows(kept, repeated, "a duplicate", show)
     if len(conflicts := np.flatnonzero(kept & np.isin(keys, keys[denied]))):
-        account.notes.append(
+        summary.notes.append(
             f"{counted(len(conflicts), 'conflict')} between an annotation and a NOT, such as "
             f"{show(conflicts[0])}. The annotation stays"
         )
-    _check_size(account, taxonomy, labels[kept])
-    graph = replace(_with_symbols(graph, given, nodes), accounts=(*graph.accounts, account))
+    _check_size(summary, taxonomy, labels[kept])
+    graph = replace(_with_symbols(graph, given, nodes), inputs=(*graph.inputs, summary))
     direct, negated = _ones(keys[kept], shape), _ones(keys[denied], shape)
     set_aside = _set_aside(given, nodes, labels)
     return LabelProblem(graph, taxonomy, direct, negated, dates=dates, set_aside=set_aside)
@@ -119,19 +133,21 @@ def _earliest(keys: Array, dates: Array, shape: tuple[int, int]) -> csr_array | 
     return csr_array((dates[by_date[first]], (rows, columns)), shape=shape)
 
 
-def _sift_evidence(given: Annotations, account: Account) -> Array:
+def _filter_evidence(given: Annotations, summary: InputSummary) -> Array:
     kept = np.ones(len(given.nodes), bool)
     if given.evidence is None:
         return kept
-    kept = account.sift(kept, given.evidence == "ND", "evidence ND: nothing is known", given.show)
+    kept = summary.drop_rows(
+        kept, given.evidence == "ND", "evidence ND: nothing is known", given.show
+    )
     if given.wanted is None:
         return kept
     unwanted = ~pd.Series(given.evidence).isin(given.wanted).to_numpy() & ~given.negated
-    return account.sift(kept, unwanted, "other evidence than was asked for", given.show)
+    return summary.drop_rows(kept, unwanted, "other evidence than was asked for", given.show)
 
 
-def _sift_labels(
-    given: Annotations, taxonomy: Taxonomy, labels: Array, account: Account, kept: Array
+def _filter_labels(
+    given: Annotations, taxonomy: Taxonomy, labels: Array, summary: InputSummary, kept: Array
 ) -> Array:
     lost = np.flatnonzero(labels < 0)
     reasons = np.full(len(labels), "", object)
@@ -139,17 +155,17 @@ def _sift_labels(
     reasons[lost] = [taxonomy.excluded.get(name, unknown) for name in given.labels[lost]]
     if (reasons == unknown).all():
         raise InputError(
-            f"none of the labels in {account.source}, such as {given.labels[0]!r}, is in the "
+            f"none of the labels in {summary.source}, such as {given.labels[0]!r}, is in the "
             f"taxonomy, whose ids are like {taxonomy.ids[0]!r}"
         )
     for reason in pd.unique(reasons[lost]):
-        kept = account.sift(kept, reasons == reason, reason, given.show)
+        kept = summary.drop_rows(kept, reasons == reason, reason, given.show)
     if moved := sum(name in taxonomy.successors for name in given.labels[kept]):
-        account.notes.append(f"moved {counted(moved, 'row')} from a retired id to its successor")
+        summary.notes.append(f"moved {counted(moved, 'row')} from a retired id to its successor")
     return kept
 
 
-def _find_genes(graph: Graph, given: Annotations, account: Account) -> Array:
+def _find_genes(graph: Graph, given: Annotations, summary: InputSummary) -> Array:
     """Each row's node: by id, by symbol, as an alias, and last by a name that is only its own."""
     if given.symbols is None or given.synonyms is None:
         return find_nodes(graph, given.nodes)
@@ -167,7 +183,7 @@ def _find_genes(graph: Graph, given: Annotations, account: Account) -> Array:
         found, lost = step(), nodes == UNKNOWN
         nodes[lost] = found[lost]
         if count := np.count_nonzero(found[lost] >= 0):
-            account.notes.append(f"matched {counted(count, 'id')} through {way}")
+            summary.notes.append(f"matched {counted(count, 'id')} through {way}")
     return nodes[gene]
 
 
@@ -197,14 +213,14 @@ def _with_symbols(graph: Graph, given: Annotations, nodes: Array) -> Graph:
     return replace(graph, names=names)
 
 
-def _check_size(account: Account, taxonomy: Taxonomy, labels: Array) -> None:
+def _check_size(summary: InputSummary, taxonomy: Taxonomy, labels: Array) -> None:
     if not len(labels):
-        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in account.dropped.items())
-        raise InputError(f"{account.source} is left with no annotation. Rows dropped: {reasons}")
+        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in summary.dropped.items())
+        raise InputError(f"{summary.source} is left with no annotation. Rows dropped: {reasons}")
     implied = np.diff(taxonomy.ancestors.indptr)[labels].sum(dtype=np.int64)
     if implied > MOST_IMPLIED:
         raise InputError(
-            f"the annotations of {account.source} imply {implied:,} pairs of a node and an "
+            f"the annotations of {summary.source} imply {implied:,} pairs of a node and an "
             f"ancestor, past the closure's limit of {MOST_IMPLIED:,}. Use a slimmer taxonomy"
         )
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from hyperbranch.data.account import counted
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN
-from hyperbranch.data.matching import SEVERAL, find_nodes, no_overlap
+from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, no_overlap, pair_keys
+from hyperbranch.data.matching import SEVERAL, find_nodes
 from hyperbranch.data.problems import LabelProblem
-from hyperbranch.data.splits import pair_keys
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted
 from hyperbranch.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -67,12 +66,12 @@ def _with_empty_rows(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
 
 
 def _places(graph: Graph, more: Graph) -> Array:
-    nodes, source = find_nodes(graph, more.ids), more.accounts[0].source
+    nodes, source = find_nodes(graph, more.ids), more.inputs[0].source
     if (nodes == AMBIGUOUS).any():
         raise InputError(f"{source}: {more.ids[nodes == AMBIGUOUS][0]!r} is {SEVERAL}. Give its id")
     new = nodes == UNKNOWN
     if new.all():
-        raise no_overlap(source, more.ids, graph, mend="Link each new node to some known ones")
+        raise no_overlap(source, more.ids, graph.ids, mend="Link each new node to some known ones")
     if not new.any():
         raise InputError(f"{source} has no new node: the model knows them all. Ask with --nodes")
     nodes[new] = graph.n_nodes + np.arange(new.sum())

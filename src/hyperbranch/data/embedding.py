@@ -1,10 +1,13 @@
-"""Points in hyperbolic or flat space, as every method hands them to `export` and `report`."""
+"""Points in hyperbolic or flat space, and their coordinates in float64, without torch."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from hyperbranch.data.stored import Array, Stored
+
+Coordinates: TypeAlias = Literal["ball", "hyperboloid", "tangent"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +27,40 @@ class Embedding(Stored, stored_as="Embedding"):
     branches: Array | None = None
     """(branches, dim) the active branches of all nodes."""
     owners: Array | None = None
-    """(branches,) the node of each branch, rising."""
+    """(branches,) the node of each branch, in ascending order."""
     roots: Array | None = None
     """(nodes, dim)."""
 
     @property
     def branch_numbers(self) -> Array:
-        """(branches,) each one's place among its node's, from 0."""
+        """(branches,) the index of each branch among the branches of its node."""
         assert self.owners is not None
         return np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
+
+
+def to_ball(tangent: Array, c: float) -> Array:
+    """exp₀(v) = tanh(√c‖v‖)·v/(√c‖v‖). With c = 0 this is v."""
+    vectors, angle = _polar(tangent, c)
+    return vectors * np.divide(np.tanh(angle), angle, out=np.ones_like(angle), where=angle > 0)
+
+
+def to_hyperboloid(tangent: Array, c: float) -> Array:
+    """The same points with ⟨x,x⟩ = −1/c, time first. They never pass through the ball's rim."""
+    vectors, angle = _polar(2 * tangent, c)
+    stretch = np.divide(np.sinh(angle), angle, out=np.ones_like(angle), where=angle > 0)
+    return np.hstack([np.cosh(angle) / np.sqrt(c), vectors * stretch])
+
+
+def distance_factors(tangent: Array, c: float) -> tuple[Array, Array]:
+    """Two matrices whose rows' inner products are cosh(√c·d), or d² in flat space."""
+    if c:
+        x = to_hyperboloid(tangent, c) * np.sqrt(c)
+        return x, np.hstack([x[:, :1], -x[:, 1:]])
+    squares = np.square(tangent, dtype=np.float64).sum(1, keepdims=True)
+    ones = np.ones_like(squares)
+    return np.hstack([squares, ones, tangent]), np.hstack([ones, squares, -2 * tangent])
+
+
+def _polar(tangent: Array, c: float) -> tuple[Array, Array]:
+    vectors = np.asarray(tangent, np.float64)
+    return vectors, np.sqrt(c) * np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from hyperbranch.data.account import Account
-from hyperbranch.data.sources import Source
+from hyperbranch.data import adapters
+from hyperbranch.data.building import EdgeRows, simplify
+from hyperbranch.data.building import Weighting as Weighting
+from hyperbranch.data.features import arrange_features
+from hyperbranch.data.ids import UNKNOWN, find, no_overlap, number_ids, pair_keys
+from hyperbranch.data.sources import Source, place_rows
 from hyperbranch.data.stored import Array, Stored
-
-Weighting: TypeAlias = Literal["ignore", "length", "strength"]
+from hyperbranch.data.summary import InputSummary, counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph(Stored, stored_as="Graph"):
+class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     """An undirected simple network. Nodes and edges are sorted, so row order changes no result."""
 
     ids: Array
@@ -37,7 +40,7 @@ class Graph(Stored, stored_as="Graph"):
     """(aliases,) other names for the nodes."""
     alias_nodes: Array | None = None
     """(aliases,) the node of each, or a negative number for a name that fits several."""
-    accounts: tuple[Account, ...] = ()
+    inputs: tuple[InputSummary, ...] = ()
     """What became of the rows of each input."""
     min_weight: float | None = None
     """The weight below which edges were dropped."""
@@ -52,9 +55,7 @@ class Graph(Stored, stored_as="Graph"):
 
         The rows of the `features` matrix follow `nodes`. Without those, row i is node i.
         """
-        from hyperbranch.data import adapters
-
-        return adapters.from_edges(edges, nodes, features, weights)
+        return _announced(adapters.list_rows(edges, nodes, features), weights)
 
     @staticmethod
     def from_networkx(
@@ -65,31 +66,30 @@ class Graph(Stored, stored_as="Graph"):
         features: str | None = None,
     ) -> "Graph":
         """A graph from NetworkX. `weight` names an edge attribute, and `features` a node's."""
-        from hyperbranch.data import adapters
-
-        return adapters.from_networkx(graph, weight, features, weights)
+        return _announced(adapters.networkx_rows(graph, weight, features), weights)
 
     @staticmethod
     def from_scipy(
         matrix: Any, *, ids: Any = None, features: Any = None, weights: Weighting = "ignore"
     ) -> "Graph":
         """A graph from an adjacency matrix. `ids` names its rows, which are otherwise 0, 1, …"""
-        from hyperbranch.data import adapters
-
-        return adapters.from_scipy(matrix, ids, features, weights)
+        return _announced(adapters.scipy_rows(matrix, ids, features), weights)
 
     @staticmethod
     def from_pyg(data: Any, *, weights: Weighting = "ignore") -> "Graph":
         """A graph from the `edge_index`, `edge_weight` and `x` of a PyTorch Geometric `Data`."""
-        from hyperbranch.data import adapters
-
-        return adapters.from_pyg(data, weights)
+        return _announced(adapters.pyg_rows(data), weights)
 
     def to_networkx(self, *, edges: Any = None, nodes: Any = None) -> Any:
         """A NetworkX graph, with the columns of result tables as edge and node attributes."""
-        from hyperbranch.data import adapters
+        ends, order = self.listed()
+        weights = None if self.weights is None else self.weights[order]
+        return adapters.to_networkx(self.ids, ends, weights, edges, nodes)
 
-        return adapters.to_networkx(self, edges, nodes)
+    @property
+    def accounts(self) -> tuple[InputSummary, ...]:
+        """`inputs`, under the name that the first release gave it."""
+        return self.inputs
 
     @property
     def n_nodes(self) -> int:
@@ -136,3 +136,58 @@ class Graph(Stored, stored_as="Graph"):
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes:,} nodes, {self.n_edges:,} edges)"
+
+
+def build_graph(
+    rows: EdgeRows, weighting: Weighting = "ignore", min_weight: float | None = None
+) -> Graph:
+    """The graph of the rows, with the features that their source has."""
+    edges = simplify(rows, weighting, min_weight)
+    graph = Graph(*edges, weighting, inputs=(rows.summary,), min_weight=min_weight)
+    if rows.features is None:
+        return graph
+    ids, matrix = rows.features
+    summary = InputSummary("features", "the features", "a matrix in memory", len(ids))
+    new = ids[find(ids, graph.ids) == UNKNOWN]
+    if len(ids) and len(new) == len(ids):
+        raise no_overlap(summary.source, ids, graph.ids, "Give the ids of the rows with --nodes")
+    graph = with_nodes(graph, new, summary)
+    features = arrange_features(
+        matrix, find(ids, graph.ids), graph.ids, summary, lambda row: f"node {ids[row]}"
+    )
+    return replace(graph, features=features, inputs=(rows.summary, summary))
+
+
+def with_nodes(graph: Graph, new: Array, summary: InputSummary | None = None) -> Graph:
+    """The graph with more nodes, which have no edges and no features."""
+    if not len(new):
+        return graph
+    if summary is not None:
+        summary.notes.append(f"added {counted(len(new), 'node')} without edges, such as {new[0]}")
+    ids, codes = number_ids(np.concatenate([graph.ids, new]))
+    moved = codes[: graph.n_nodes]
+    ends = moved[graph.edges]
+    order = np.argsort(pair_keys(ends, len(ids)))
+    names, owners = graph.names, graph.alias_nodes
+    if names is not None:
+        names = np.full(len(ids), "", object)
+        names[moved] = graph.names
+    return replace(
+        graph,
+        ids=ids,
+        edges=np.sort(ends, axis=1)[order],
+        position=graph.position[order],
+        flipped=(graph.flipped ^ (ends[:, 0] > ends[:, 1]))[order],
+        weights=None if graph.weights is None else graph.weights[order],
+        features=None if graph.features is None else place_rows(graph.features, moved, len(ids)),
+        sources=tuple(source.renumbered(moved, len(ids)) for source in graph.sources),
+        names=names,
+        alias_nodes=None if owners is None else np.where(owners < 0, owners, moved[owners.clip(0)]),
+    )
+
+
+def _announced(rows: EdgeRows, weighting: Weighting) -> Graph:
+    graph = build_graph(rows, weighting)
+    for summary in graph.inputs:
+        summary.announce()
+    return graph

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
 
 UNKNOWN, AMBIGUOUS = -1, -2
 
@@ -63,6 +64,18 @@ def collapse(keys: Array, values: Array) -> tuple[Array, Array]:
     return distinct, single
 
 
+def pair_keys(pairs: Array, n_nodes: int) -> Array:
+    """One integer a pair, the same in either direction. Those of `Graph.edges` are sorted."""
+    first, second = pairs.T
+    return np.minimum(first, second).astype(np.int64) * n_nodes + np.maximum(first, second)
+
+
+def first_rows(keys: Array) -> Array:
+    """For each row, the first row that has its key."""
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return first[group]
+
+
 def date_notice(unmatched: Array) -> list[str]:
     """A sentence on the ids that a spreadsheet seems to have turned into dates, if any."""
     dates = [text for text in map(str, pd.unique(unmatched)) if _DATE.fullmatch(text)]
@@ -72,6 +85,17 @@ def date_notice(unmatched: Array) -> list[str]:
         f"ids that match nothing look like dates ({', '.join(dates[:3])}). A spreadsheet does that "
         "to genes such as MARCH1 and SEPT2: import the column as text, and save it again"
     ]
+
+
+def no_overlap(
+    source: str, names: Array, ids: Array, mend: str = "Give a table of both names with --aliases"
+) -> InputError:
+    """The error for an input of which no name is among the network's ids."""
+    hints = "".join(f". Also, {notice}" for notice in date_notice(names))
+    return InputError(
+        f"none of the ids in {source}, such as {names[0]!r}, is in the network, whose ids are like "
+        f"{ids[0]!r}. {mend}{hints}"
+    )
 
 
 def _index(ids: Array) -> pd.Index:

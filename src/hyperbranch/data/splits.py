@@ -1,4 +1,4 @@
-"""Holding edges and nodes out, so that no part overlaps another or the training data."""
+"""Parts of the data: held-out sets, which overlap nothing else, and subgraphs for quick trials."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,16 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import pair_keys
 from hyperbranch.data.problems import LabelProblem, Pairs
 from hyperbranch.data.stored import Array
 
 NO_PAIRS = np.empty((0, 2), np.int32)
-
-
-def pair_keys(pairs: Array, n_nodes: int) -> Array:
-    """One integer a pair, the same in either direction. Those of `Graph.edges` rise."""
-    first, second = pairs.T
-    return np.minimum(first, second).astype(np.int64) * n_nodes + np.maximum(first, second)
+_DIFFUSION_STEPS = 6
 
 
 def is_edge(graph: Graph, pairs: Array) -> Array:
@@ -127,3 +123,37 @@ def _among(keys: Array, rising: Array) -> Array:
     if not len(rising):
         return np.zeros(len(keys), bool)
     return rising.take(np.searchsorted(rising, keys), mode="clip") == keys
+
+
+def neighbourhood(graph: Graph, seeds: Array, size: int, rng: np.random.Generator) -> Array:
+    """The seeds and the nodes nearest to them, sorted: about `size` nodes and edges in all.
+
+    Nearness is the heat that diffuses from the seeds. Nodes drawn at random would share few edges.
+    """
+    heat = np.zeros(graph.n_nodes, np.float32)
+    heat[seeds] = 1
+    degrees = np.maximum(graph.degrees, 1).astype(np.float32)
+    for _ in range(_DIFFUSION_STEPS):
+        heat = (heat + graph.adjacency @ (heat / degrees)) / 2
+    heat[seeds] = np.inf
+    order = np.lexsort((rng.random(graph.n_nodes), -heat / np.sqrt(degrees)))
+    entry = np.argsort(order)[graph.edges].max(axis=1)
+    sizes = np.cumsum(1 + np.bincount(entry, minlength=graph.n_nodes))
+    return np.sort(order[: max(len(seeds), int(np.searchsorted(sizes, size)))])
+
+
+def subgraph(graph: Graph, nodes: Array) -> Graph:
+    """The subgraph that the sorted nodes induce, with those nodes numbered from zero."""
+    place = np.full(graph.n_nodes, -1, np.int32)
+    place[nodes] = np.arange(len(nodes))
+    inner = graph.keep_edges(place[graph.edges].min(axis=1) >= 0)
+    return replace(
+        inner,
+        ids=graph.ids[nodes],
+        edges=place[inner.edges],
+        features=None if graph.features is None else graph.features[nodes],
+        sources=tuple(source.of_nodes(nodes) for source in graph.sources),
+        names=None if graph.names is None else graph.names[nodes],
+        aliases=None,
+        alias_nodes=None,
+    )

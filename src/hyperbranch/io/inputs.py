@@ -7,15 +7,23 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from hyperbranch.data.account import counted
 from hyperbranch.data.annotations import find_labels, match_annotations
 from hyperbranch.data.appending import append_nodes
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, date_notice, look_up, number_ids, objects
-from hyperbranch.data.matching import admit_nodes, find_nodes, first_rows
+from hyperbranch.data.ids import (
+    AMBIGUOUS,
+    UNKNOWN,
+    date_notice,
+    first_rows,
+    look_up,
+    number_ids,
+    objects,
+    pair_keys,
+)
+from hyperbranch.data.matching import admit_nodes, find_nodes
 from hyperbranch.data.problems import LabelProblem
-from hyperbranch.data.splits import pair_keys
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.io.read import read_annotations, read_more_edges, read_taxonomy
 from hyperbranch.io.readers import schemas
@@ -44,9 +52,9 @@ class Classes:
 def read_classes(source: Any, graph: Graph) -> tuple[Graph, Classes]:
     """The graph with the nodes that the table adds, and their classes."""
     table = read_table(source, schemas.CLASSES, blank=("class",))
-    account, splits = table.account, _decode(table, "split", _SPLITS, "train, validation or test")
-    graph, nodes = admit_nodes(graph, table["node"], account, table.show)
-    kept = account.sift(nodes >= 0, table["class"] == "", "no class", table.show)
+    summary, splits = table.summary, _decode(table, "split", _SPLITS, "train, validation or test")
+    graph, nodes = admit_nodes(graph, table["node"], summary, table.show)
+    kept = summary.drop_rows(nodes >= 0, table["class"] == "", "no class", table.show)
     first = first_rows(np.where(kept, nodes, -1))
     differing = (table["class"] != table["class"][first]) | (splits != splits[first])
     if len(clashes := np.flatnonzero(kept & differing)):
@@ -54,20 +62,20 @@ def read_classes(source: Any, graph: Graph) -> tuple[Graph, Classes]:
         raise table.error(
             clashes[0], f"this node has another class or split on {earlier}. Keep one"
         )
-    kept = account.sift(kept, first != np.arange(len(table)), "a duplicate", table.show)
+    kept = summary.drop_rows(kept, first != np.arange(len(table)), "a duplicate", table.show)
     names, codes = number_ids(table["class"][kept])
     for name in {"NA", "N/A", "NaN", "nan", "?", "NULL"}.intersection(names):
-        account.notes.append(f"{name!r} counts as a class. For no class, leave the cell empty")
+        summary.notes.append(f"{name!r} counts as a class. For no class, leave the cell empty")
     classes = np.full(graph.n_nodes, -1, np.int64)
     classes[nodes[kept]] = codes
     parts = (np.sort(nodes[kept & (splits == name)]) for name in ("train", "validation", "test"))
-    account.announce()
-    return replace(graph, accounts=(*graph.accounts, account)), Classes(names, classes, *parts)
+    summary.announce()
+    return replace(graph, inputs=(*graph.inputs, summary)), Classes(names, classes, *parts)
 
 
 def read_labelling(graph: Graph, taxonomy: Any, annotations: Any) -> LabelProblem:
     problem = match_annotations(graph, read_taxonomy(taxonomy), read_annotations(annotations))
-    problem.graph.accounts[-1].announce()
+    problem.graph.inputs[-1].announce()
     return problem
 
 
@@ -76,7 +84,7 @@ def read_held_out_labels(
 ) -> csr_array:
     """`evidence` is the training annotations' filter, which holds for rows that have a code."""
     given = read_annotations(source)
-    given = replace(given, account=replace(given.account, role=role), wanted=evidence)
+    given = replace(given, summary=replace(given.summary, role=role), wanted=evidence)
     return read_labelling(problem.graph, problem.taxonomy, given).direct
 
 
@@ -89,7 +97,7 @@ def read_nodes(source: Any, graph: Graph) -> Array:
     """The distinct nodes of a table's first column, in its order."""
     table = read_table(source, schemas.NODES)
     nodes = known_nodes(table, "node", graph)
-    table.account.announce()
+    table.summary.announce()
     return pd.unique(nodes)
 
 
@@ -105,30 +113,32 @@ def read_labels(source: Any, taxonomy: Taxonomy) -> Array:
         if labels[row] == AMBIGUOUS:
             cause = "the name of several labels. Give its id"
         raise table.error(row, f"the label {names[row]!r} is {cause}")
-    table.account.announce()
+    table.summary.announce()
     return pd.unique(labels)
 
 
 def read_pairs(source: Any, graph: Graph) -> Array:
     """(pairs, 2) as listed."""
     table = read_table(source, schemas.PAIRS)
-    table.account.announce()
+    table.summary.announce()
     return _known_pairs(table, graph)
 
 
 def read_held_out_links(source: Any, graph: Graph) -> tuple[Array, Array | None]:
     """The distinct pairs, and whether each is linked if the table says."""
     table = read_table(source, schemas.HELD_OUT_LINKS)
-    pairs, account = _known_pairs(table, graph), table.account
-    kept = account.sift(np.ones(len(table), bool), np.equal(*pairs.T), "a self-loop", table.show)
+    pairs, summary = _known_pairs(table, graph), table.summary
+    kept = summary.drop_rows(
+        np.ones(len(table), bool), np.equal(*pairs.T), "a self-loop", table.show
+    )
     first = first_rows(pair_keys(pairs, graph.n_nodes))
     linked = None
     if "linked" in table.columns:
         linked = _decode(table, "linked", _LINKED, "1 or 0").astype(bool)
         for row in np.flatnonzero(linked != linked[first])[:1]:
             raise table.error(row, f"this contradicts {table.show(first[row])}. Keep one")
-    kept = account.sift(kept, first != np.arange(len(table)), "a duplicate", table.show)
-    account.announce()
+    kept = summary.drop_rows(kept, first != np.arange(len(table)), "a duplicate", table.show)
+    summary.announce()
     return pairs[kept], None if linked is None else linked[kept]
 
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hyperbranch.data.account import Account
-from hyperbranch.data.ancestry import build_taxonomy
+from hyperbranch.data.adapters import library_rows
 from hyperbranch.data.annotations import EXPERIMENTAL, Annotations
-from hyperbranch.data.building import EdgeRows, build_graph
-from hyperbranch.data.graph import Graph, Weighting
-from hyperbranch.data.ids import number_ids, objects
-from hyperbranch.data.matching import admit_nodes, first_rows, with_aliases, with_features
-from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.graph import Graph, Weighting, build_graph
+from hyperbranch.data.ids import first_rows, number_ids, objects
+from hyperbranch.data.matching import admit_nodes, with_aliases, with_features
+from hyperbranch.data.summary import InputSummary
+from hyperbranch.data.taxonomy import Taxonomy, build_taxonomy
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers import schemas
 from hyperbranch.io.readers.dates import read_dates
@@ -68,30 +68,30 @@ def read_graph(
     if isinstance(source, Graph):
         if columns is not None or weights != "ignore" or min_weight is not None:
             raise InputError("columns and weights are chosen when a Graph is made, and not after")
-        graph, accounts = source, []
+        graph, inputs = source, []
     else:
-        graph = build_graph(_read_edges(source, columns), weights, min_weight)
-        accounts, graph = list(graph.accounts), replace(graph, accounts=())
+        graph = build_graph(read_edge_rows(source, columns), weights, min_weight)
+        inputs, graph = list(graph.inputs), replace(graph, inputs=())
     other_names = None if aliases is None else read_table(aliases, schemas.ALIASES)
 
-    def named(graph: Graph, account: Account) -> Graph:
+    def named(graph: Graph, summary: InputSummary) -> Graph:
         if other_names is None:
             return graph
         return with_aliases(
-            graph, other_names["node"], other_names["alias"], account, other_names.show
+            graph, other_names["node"], other_names["alias"], summary, other_names.show
         )
 
     if any(given is not None for given in (nodes, features, networks, text, sequences)):
-        graph = named(graph, Account("aliases", other_names.name if other_names else "", ""))
+        graph = named(graph, InputSummary("aliases", other_names.name if other_names else "", ""))
     if nodes is not None:
         listed = read_table(nodes, schemas.NODES)
-        graph, _ = admit_nodes(graph, listed["node"], listed.account, listed.show)
-        accounts.append(listed.account)
+        graph, _ = admit_nodes(graph, listed["node"], listed.summary, listed.show)
+        inputs.append(listed.summary)
     if features is not None:
-        graph = _add_features(graph, features, accounts)
-    reader = SourceReader(graph, other_names, accounts)
+        graph = _add_features(graph, features, inputs)
+    reader = SourceReader(graph, other_names, inputs)
     for name, network in named_networks(networks):
-        rows = edge_rows_of(network) if isinstance(network, Graph) else _read_edges(network, None)
+        rows = edge_rows_of(network) if isinstance(network, Graph) else read_edge_rows(network)
         reader.add_network(rows, name)
     if text is not None:
         reader.add_text(text)
@@ -100,26 +100,26 @@ def read_graph(
         reader.add_sequences(sequences, model, device, count_jobs(jobs))
     graph = reader.graph
     if other_names is not None:  # again, for the nodes that were added
-        graph = named(graph, other_names.account)
-        accounts.append(other_names.account)
-    for account in accounts:
-        account.announce()
-    return replace(graph, accounts=(*graph.accounts, *accounts)) if accounts else graph
+        graph = named(graph, other_names.summary)
+        inputs.append(other_names.summary)
+    for summary in inputs:
+        summary.announce()
+    return replace(graph, inputs=(*graph.inputs, *inputs)) if inputs else graph
 
 
 def read_more_edges(source: Any, like: Graph) -> Graph:
     """Edges to add to a graph, whose weights mean and are filtered as that graph's were."""
-    rows = _read_edges(source, None)
+    rows = read_edge_rows(source)
     if rows.weights is None and like.weighting != "ignore":
         raise InputError(
             f"the model's edges have a {like.weighting}. Give {rows.name} a third column"
         )
     least = None if rows.weights is None else like.min_weight
     if like.weighting == "ignore" and least is None and rows.weights is not None:
-        rows.account.notes.append("the weights are ignored, as the model has none")
+        rows.summary.notes.append("the weights are ignored, as the model has none")
         rows.weights = None
     graph = build_graph(rows, like.weighting, least)
-    rows.account.announce()
+    rows.summary.announce()
     return graph
 
 
@@ -134,8 +134,8 @@ def read_taxonomy(source: Any, *, namespace: str | None = None) -> Taxonomy:
         raise InputError("only an OBO file has namespaces. Leave --namespace out")
     else:
         taxonomy = _read_taxonomy_table(source)
-    for account in taxonomy.accounts:
-        account.announce()
+    for summary in taxonomy.inputs:
+        summary.announce()
     return taxonomy
 
 
@@ -148,19 +148,22 @@ def read_annotations(source: Any, *, evidence: str | Sequence[str] = "all") -> A
     if not isinstance(source, Annotations):
         source = _read_annotation_rows(Text(source) if is_path(source) else source)
     if not len(source.nodes):
-        raise InputError(f"{source.account.source} is empty: it has no annotations")
+        raise InputError(f"{source.summary.source} is empty: it has no annotations")
     if wanted is None:
         return source
     if source.evidence is None:
-        raise InputError(f"{source.account.source} has no evidence codes. Leave --evidence out")
+        raise InputError(f"{source.summary.source} has no evidence codes. Leave --evidence out")
     return replace(source, wanted=wanted)
 
 
-def _read_edges(source: Any, columns: Any) -> EdgeRows:
+def read_edge_rows(source: Any, columns: str | Sequence[str] | None = None) -> EdgeRows:
+    """The edges of a file, a table or another library's graph, as listed and with direction."""
     if not is_path(source):
-        if hasattr(source, "adj") or hasattr(source, "edge_index") or sparse.issparse(source):
-            raise InputError("convert this with Graph.from_networkx, from_pyg or from_scipy first")
-        return read_edge_list(source, columns)
+        if (rows := library_rows(source)) is None:
+            return read_edge_list(source, columns)
+        if columns is not None:
+            raise InputError(f"{rows.name} is not a table. Leave --columns out")
+        return rows
     text = Text(source)
     reader: Callable[[Text], EdgeRows]
     if text.suffix == ".sif":
@@ -176,18 +179,18 @@ def _read_edges(source: Any, columns: Any) -> EdgeRows:
     return reader(text)
 
 
-def _add_features(graph: Graph, source: Any, accounts: list[Account]) -> Graph:
+def _add_features(graph: Graph, source: Any, inputs: list[InputSummary]) -> Graph:
     if is_path(source) and Path(source).suffix.lower() in (".npy", ".npz"):
         name, (ids, matrix) = os.fspath(source), read_matrix(Path(source))
     elif isinstance(source, np.ndarray) or sparse.issparse(source):
         name, ids, matrix = "the matrix of features", objects(range(source.shape[0])), source
     else:
         table = read_table(source, schemas.FEATURES)
-        accounts.append(table.account)
+        inputs.append(table.summary)
         values = table.floats(table["others"], "feature")
-        return with_features(graph, table["node"], values, table.account, table.show)
-    accounts.append(Account("features", name, f"a matrix of shape {matrix.shape}", len(ids)))
-    return with_features(graph, ids, matrix, accounts[-1], lambda row: f"node {ids[row]}")
+        return with_features(graph, table["node"], values, table.summary, table.show)
+    inputs.append(InputSummary("features", name, f"a matrix of shape {matrix.shape}", len(ids)))
+    return with_features(graph, ids, matrix, inputs[-1], lambda row: f"node {ids[row]}")
 
 
 def _read_taxonomy_table(source: Any) -> Taxonomy:
@@ -197,7 +200,7 @@ def _read_taxonomy_table(source: Any) -> Taxonomy:
     ids, codes = number_ids(np.concatenate([children, parents]))
     keys = codes[: len(table)].astype(np.int64) * len(ids) + codes[len(table) :]
     repeated = first_rows(keys) != np.arange(len(table))
-    kept = table.account.sift(np.ones(len(table), bool), repeated, "a duplicate", table.show)
+    kept = table.summary.drop_rows(np.ones(len(table), bool), repeated, "a duplicate", table.show)
     names: dict[object, str] = {}
     if "name" in table.columns:
         names = {
@@ -207,7 +210,7 @@ def _read_taxonomy_table(source: Any) -> Taxonomy:
         }
     kept &= parents != ""
     taxonomy = build_taxonomy(table.name, children, names, children[kept], parents[kept])
-    return replace(taxonomy, accounts=(table.account,))
+    return replace(taxonomy, inputs=(table.summary,))
 
 
 def _read_annotation_rows(source: Any) -> Annotations:
@@ -223,9 +226,9 @@ def _read_annotation_rows(source: Any) -> Annotations:
     dates = None
     if "date" in table.columns:
         dates, notes = read_dates(table["date"], table.place)
-        table.account.notes += notes
+        table.summary.notes += notes
     return Annotations(
-        table["node"], table["label"], negated, evidence, table.account, table.place, dates=dates
+        table["node"], table["label"], negated, evidence, table.summary, table.place, dates=dates
     )
 
 

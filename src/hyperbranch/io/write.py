@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.stored import Array
-from hyperbranch.io.atomic import replacing
+from hyperbranch.io.atomic import format_suffix as format_suffix
+from hyperbranch.io.atomic import is_dash, replacing
 
 log = logging.getLogger(__name__)
 
@@ -78,15 +79,10 @@ def cells(column: pd.Series, spell: Callable[[str], str] = str) -> Array:
     return np.array([*texts, ""], dtype=object)[codes]  # a missing value has the code −1
 
 
-def format_suffix(path: str | os.PathLike[str]) -> str:
-    """The suffix that names a file's format: ".csv" for "Edges.CSV.gz"."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
 @contextmanager
 def open_text(path: str | os.PathLike[str] | None) -> Iterator[TextIO]:
-    """Standard output for None, or a UTF-8 file that is written whole and gzipped by its name."""
-    if path is None:
+    """Standard output for None or `-`, or a UTF-8 file, written whole and gzipped by its name."""
+    if path is None or is_dash(path):
         yield sys.stdout
         sys.stdout.flush()
         return

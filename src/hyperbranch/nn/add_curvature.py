@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.splits import pair_keys
+from hyperbranch.data.ids import pair_keys
 from hyperbranch.nn.curvature_conv import check_edge_index
 from hyperbranch.ricci.curvature import CurvatureMethod, edge_curvature
 

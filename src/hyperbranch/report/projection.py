@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 
-from hyperbranch.data.coordinates import distance_factors, to_ball
+from hyperbranch.data.embedding import distance_factors, to_ball
 from hyperbranch.data.stored import Array
 
 NEIGHBOURS = 10

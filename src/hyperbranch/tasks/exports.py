@@ -8,8 +8,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from hyperbranch.data.coordinates import Coordinates, to_ball, to_hyperboloid
-from hyperbranch.data.embedding import Embedding
+from hyperbranch.data.embedding import Coordinates, Embedding, to_ball, to_hyperboloid
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import check_writable

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from hyperbranch.data.account import Account, counted
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_classes, read_labelling
@@ -20,7 +20,7 @@ from hyperbranch.tasks.shape import Shape, measure_shape
 class Summary:
     """The facts about some inputs. One that does not apply is None. `print` shows them all."""
 
-    inputs: tuple[Account, ...] = ()
+    inputs: tuple[InputSummary, ...] = ()
     nodes: int | None = None
     edges: int | None = None
     components: int | None = None
@@ -42,10 +42,10 @@ class Summary:
         """What `inspect --json` prints."""
         facts = {name: value for name, value in asdict(self).items() if value is not None}
         del facts["inputs"]
-        return facts | {"inputs": [account.as_dict() for account in self.inputs]}
+        return facts | {"inputs": [summary.as_dict() for summary in self.inputs]}
 
     def __str__(self) -> str:
-        lines = [line for account in self.inputs for line in _account_lines(account)]
+        lines = [line for summary in self.inputs for line in _input_lines(summary)]
         return "\n".join([*lines, "", *(f"{name:<13}{text}" for name, text in self.facts())])
 
     def facts(self) -> list[tuple[str, str]]:
@@ -144,7 +144,7 @@ def _summary(
             "max": np.max,
         }
         facts |= {
-            "inputs": graph.accounts,
+            "inputs": graph.inputs,
             "nodes": graph.n_nodes,
             "edges": graph.n_edges,
             "components": int(count),
@@ -157,7 +157,7 @@ def _summary(
         facts |= {"classes": int(classes.max()) + 1, "classified_nodes": int(np.sum(classes >= 0))}
     if taxonomy is not None:
         facts |= {
-            "inputs": facts["inputs"] + taxonomy.accounts,
+            "inputs": facts["inputs"] + taxonomy.inputs,
             "labels": taxonomy.n_labels,
             "taxonomy_edges": len(taxonomy.edges),
             "roots": int(taxonomy.is_root.sum()),
@@ -169,9 +169,9 @@ def _summary(
     return Summary(**facts)
 
 
-def _account_lines(account: Account) -> list[str]:
+def _input_lines(summary: InputSummary) -> list[str]:
     return [
-        f"{account.source} ({account.role}): {account.layout}",
-        f"  {counted(account.read, 'row')} read, {account.kept:,} kept",
-        *(f"  {remark}" for remark in account.remarks()),
+        f"{summary.source} ({summary.role}): {summary.layout}",
+        f"  {counted(summary.read, 'row')} read, {summary.kept:,} kept",
+        *(f"  {remark}" for _, remark in summary.remarks()),
     ]

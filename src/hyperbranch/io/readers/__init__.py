@@ -1,1 +1,1 @@
-"""One reader a format. Each gives rows by name, with an account of them."""
+"""One reader a format. Each gives rows by name, with an summary of them."""

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from hyperbranch.data.account import counted, shorten
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted, shorten
 
 _TIME = r"(?:[t ]+\d\d?:\d\d.*)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"

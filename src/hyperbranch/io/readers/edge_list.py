@@ -28,14 +28,14 @@ def read_edge_list(source: Any, columns: Any) -> EdgeRows:
     kept = np.ones(len(table), bool)
     if any("biogrid" in normalise(name) for name in table.layout.header or []):
         unnamed = (table["source"] == "-") | (table["target"] == "-")
-        kept = table.account.sift(kept, unnamed, "an interactor without that name", table.show)
+        kept = table.summary.drop_rows(kept, unnamed, "an interactor without that name", table.show)
     rows = np.flatnonzero(kept)
     if not kept.all():
         parts = {role: column[rows] for role, column in table.columns.items()}
         table = replace(table, columns=parts, numbers=table.numbers[rows])
     weights = None if cells is None else lambda: table.floats(cells[rows], "weight")
     return EdgeRows(
-        table.name, table["source"], table["target"], table.account, table.place, weights
+        table.name, table["source"], table["target"], table.summary, table.place, weights
     )
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hyperbranch.data.account import Account, counted
 from hyperbranch.data.annotations import Annotations
 from hyperbranch.data.ids import objects
+from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.io.readers.dates import read_dates
 from hyperbranch.io.readers.text import Text
 
@@ -47,7 +47,7 @@ def read_gaf(text: Text) -> Annotations:
         labels=objects(columns["term"]),
         negated=np.array(list(map(says_not, columns["qualifiers"])), bool),
         evidence=objects(list(map(str.upper, columns["evidence"]))),
-        account=Account("annotations", text.name, "GAF", len(numbers), notes=notes),
+        summary=InputSummary("annotations", text.name, "GAF", len(numbers), notes=notes),
         place=lambda row: f"line {numbers[row]}",
         symbols=objects(columns["symbol"]),
         synonyms=objects(columns["synonyms"]),

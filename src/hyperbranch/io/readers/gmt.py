@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from hyperbranch.data.account import Account
 from hyperbranch.data.annotations import Annotations
 from hyperbranch.data.ids import objects
+from hyperbranch.data.summary import InputSummary
 from hyperbranch.io.readers.cells import split
 from hyperbranch.io.readers.text import Text
 
 
 def read_gmt(text: Text) -> Annotations:
-    account = Account("annotations", text.name, "GMT, one row a member of a set")
+    summary = InputSummary("annotations", text.name, "GMT, one row a member of a set")
     nodes: list[str] = []
     labels: list[str] = []
     numbers: list[int] = []
@@ -22,12 +22,12 @@ def read_gmt(text: Text) -> Annotations:
             raise text.error(number, "a GMT line has a name, a description and members, with tabs")
         members = list(filter(None, others[1:]))
         if not members:
-            account.drop("a set without members", f"line {number}: {name}")
-        account.read += max(len(members), 1)
+            summary.drop("a set without members", f"line {number}: {name}")
+        summary.read += max(len(members), 1)
         nodes += members
         labels += [name] * len(members)
         numbers += [number] * len(members)
     negated = np.zeros(len(nodes), bool)
     return Annotations(
-        objects(nodes), objects(labels), negated, None, account, lambda row: f"line {numbers[row]}"
+        objects(nodes), objects(labels), negated, None, summary, lambda row: f"line {numbers[row]}"
     )

@@ -6,11 +6,10 @@ from xml.parsers import expat
 import numpy as np
 import pandas as pd
 
-from hyperbranch.data.account import Account
-from hyperbranch.data.adapters import DIRECTED
 from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary
 from hyperbranch.io.readers.text import Text
 
 
@@ -24,8 +23,7 @@ def read_graphml(text: Text) -> EdgeRows:
         raise text.error(
             error.lineno, f"this is not whole XML: {expat.ErrorString(error.code)}"
         ) from None
-    account = Account("edges", text.name, "GraphML", len(found.lines))
-    account.notes += [DIRECTED] * found.directed
+    summary = InputSummary("edges", text.name, "GraphML", len(found.lines))
 
     def weights() -> Array:
         cells = [(cell or found.default).strip() for cell in found.weights]
@@ -35,10 +33,11 @@ def read_graphml(text: Text) -> EdgeRows:
         text.name,
         objects(found.sources),
         objects(found.targets),
-        account,
+        summary,
         lambda row: f"line {found.lines[row]}",
         weights if found.weight_keys else None,
         objects(found.nodes),
+        found.directed,
     )
 
 

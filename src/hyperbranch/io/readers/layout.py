@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from hyperbranch.data.account import shorten
+from hyperbranch.data.summary import shorten
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.cells import NUMBER, SEPARATORS, guess_separator, split
 from hyperbranch.io.readers.schemas import NUMBERED, Schema

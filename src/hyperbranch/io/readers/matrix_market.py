@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from hyperbranch.data.account import Account, counted
-from hyperbranch.data.adapters import DIRECTED
 from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
+from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.text import Text
 
@@ -40,16 +39,24 @@ def read_matrix_market(text: Text) -> EdgeRows:
             f"{text.name} declares {declared:,} entries, and has {counted(len(ends), 'row')}. "
             "It may be cut short"
         )
-    account = Account("edges", text.name, f"Matrix Market, {banner[3]} {banner[4]}", declared)
-    account.notes += [DIRECTED] * (banner[4] == "general")
+    summary = InputSummary("edges", text.name, f"Matrix Market, {banner[3]} {banner[4]}", declared)
     weights, lines_of = np.array(values), np.array(numbers)
-    kept = account.sift(
+    kept = summary.drop_rows(
         np.ones(declared, bool), weights == 0, "a zero", lambda r: f"line {numbers[r]}"
     )
     ids, places = objects(list(map(str, range(1, size + 1)))), lines_of[kept]
     sources, targets = ids[np.array(ends, np.int64).reshape(-1, 2)[kept].T]
     read = None if banner[3] == "pattern" else lambda: weights[kept]
-    return EdgeRows(text.name, sources, targets, account, lambda r: f"line {places[r]}", read, ids)
+    return EdgeRows(
+        text.name,
+        sources,
+        targets,
+        summary,
+        lambda r: f"line {places[r]}",
+        read,
+        ids,
+        banner[4] == "general",
+    )
 
 
 def _read_size(text: Text, number: int, cells: list[str]) -> tuple[int, int]:

@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from hyperbranch.data.account import Account
-from hyperbranch.data.ancestry import build_taxonomy
 from hyperbranch.data.ids import objects
-from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.data.summary import InputSummary
+from hyperbranch.data.taxonomy import Taxonomy, build_taxonomy
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.text import Text
 
@@ -40,7 +39,7 @@ def read_obo(text: Text, namespace: str | None) -> Taxonomy:
     if namespace is not None and namespace not in namespaces:
         known = ", ".join(namespaces[:20]) or "none"
         raise InputError(f"{text.name} has no namespace {namespace!r}. It has {known}")
-    listed = Account("terms", text.name, "OBO, one row a term", len(terms.stanzas))
+    listed = InputSummary("terms", text.name, "OBO, one row a term", len(terms.stanzas))
     excluded = {}
     for term in terms.stanzas:
         if terms.first(term, "is_obsolete").lower() == "true":
@@ -51,12 +50,12 @@ def read_obo(text: Text, namespace: str | None) -> Taxonomy:
             listed.drop(excluded[term], term)
     live = [term for term in terms.stanzas if term not in excluded]
     successors = _follow_retired(terms, excluded)
-    linked = Account("taxonomy", text.name, "OBO, one row an is_a or a relationship")
+    linked = InputSummary("taxonomy", text.name, "OBO, one row an is_a or a relationship")
     edges = _read_edges(terms, live, successors, excluded, linked)
     names: dict[object, str] = {term: terms.first(term, "name") for term in live}
     children, parents = (objects([edge[end] for edge in edges]) for end in (0, 1))
     taxonomy = build_taxonomy(text.name, objects(live), names, children, parents)
-    return replace(taxonomy, successors=successors, excluded=excluded, accounts=(listed, linked))
+    return replace(taxonomy, successors=successors, excluded=excluded, inputs=(listed, linked))
 
 
 def _read_stanzas(text: Text) -> _Terms:
@@ -124,7 +123,7 @@ def _read_edges(
     live: list[str],
     successors: dict[str, str],
     excluded: dict[str, str],
-    account: Account,
+    summary: InputSummary,
 ) -> list[tuple[str, str]]:
     edges: dict[tuple[str, str], None] = {}
     for term in live:
@@ -133,15 +132,15 @@ def _read_edges(
         for line in lines + stanza.get("relationship", []):
             relation, named = [*line.split(), "", ""][:2]
             parent, example = successors.get(named, named), f"{term} {relation} {named}"
-            account.read += 1
+            summary.read += 1
             if relation != "is_a" and relation not in _PART_OF:
-                account.drop("a relation that is neither is_a nor part_of", example)
+                summary.drop("a relation that is neither is_a nor part_of", example)
             elif parent in excluded:
-                account.drop(f"an edge to {excluded[parent]}", example)
+                summary.drop(f"an edge to {excluded[parent]}", example)
             elif parent not in terms.stanzas:
-                account.drop("an edge to an undeclared parent", example)
+                summary.drop("an edge to an undeclared parent", example)
             elif (term, parent) in edges:
-                account.drop("a duplicate", example)
+                summary.drop("a duplicate", example)
             else:
                 edges[term, parent] = None
     return list(edges)

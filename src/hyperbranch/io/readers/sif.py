@@ -1,8 +1,8 @@
 """Cytoscape's simple interaction format: a source, a type, and one or more targets."""
 
-from hyperbranch.data.account import Account
 from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
+from hyperbranch.data.summary import InputSummary
 from hyperbranch.io.readers.text import Text
 
 
@@ -20,8 +20,8 @@ def read_sif(text: Text) -> EdgeRows:
             targets.append(target)
             numbers.append(number)
     layout = f"SIF with {'tabs' if separator else 'spaces'}, one row a target"
-    account = Account("edges", text.name, layout, len(sources))
+    summary = InputSummary("edges", text.name, layout, len(sources))
     ends = objects(sources), objects(targets)
     return EdgeRows(
-        text.name, *ends, account, lambda row: f"line {numbers[row]}", None, objects(lone)
+        text.name, *ends, summary, lambda row: f"line {numbers[row]}", None, objects(lone)
     )

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hyperbranch.data.account import Account, counted, shorten
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary, counted, shorten
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.cells import SEPARATORS, split
 from hyperbranch.io.readers.layout import Layout, find_layout, name_columns
@@ -30,7 +30,7 @@ class Table:
     """Objects by role, with "" for an empty cell. "others" is (rows, features)."""
     numbers: Array
     """Each row's line in its file, or its number in memory."""
-    account: Account
+    summary: InputSummary
     layout: Layout
     unit: str = "line"
 
@@ -95,8 +95,8 @@ def read_table(source: Any, schema: Schema, *, blank: tuple[str, ...] = ()) -> T
 
 def _from_text(text: Text, schema: Schema) -> Table:
     layout = find_layout(text, schema)
-    account = Account(schema.role, text.name, layout.describe(), notes=layout.notes)
-    rows, known = _rows(text, layout, schema, account), dict[str, str]()
+    summary = InputSummary(schema.role, text.name, layout.describe(), notes=layout.notes)
+    rows, known = _rows(text, layout, schema, summary), dict[str, str]()
     # Arrays, as the garbage collector would walk a list of cells again at each full collection.
     columns = {role: [objects([])] for role in layout.columns}
     numbers, others = [np.empty(0, np.int64)], list[Array]()
@@ -113,8 +113,8 @@ def _from_text(text: Text, schema: Schema) -> Table:
     found = {role: np.concatenate(parts) for role, parts in columns.items()}
     if others:
         found["others"] = np.concatenate(others)
-    table = Table(text.name, found, np.concatenate(numbers), account, layout)
-    account.read += len(table)
+    table = Table(text.name, found, np.concatenate(numbers), summary, layout)
+    summary.read += len(table)
     return table
 
 
@@ -127,7 +127,7 @@ def _as_numbers(cells: Array) -> Array:
 
 
 def _rows(
-    text: Text, layout: Layout, schema: Schema, account: Account
+    text: Text, layout: Layout, schema: Schema, summary: InputSummary
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and cells, all as wide as the table."""
     separator, header = layout.separator, layout.header
@@ -142,9 +142,9 @@ def _rows(
         if not (any(cells) and line.strip(" ,;")):
             continue
         if cells == header or (cells[0][:1] == "#" and _is_comment(line, cells, layout)):
-            account.read += 1
+            summary.read += 1
             reason = "the header again" if cells == header else "a comment, as it starts with #"
-            account.drop(reason, f"line {number}: {line}")
+            summary.drop(reason, f"line {number}: {line}")
             continue
         if len(cells) != width:
             width = width or max(len(cells), max(layout.columns.values()) + 1)
@@ -187,8 +187,8 @@ def _from_memory(source: Any, schema: Schema) -> Table:
         unwanted = [*range(layout.skip), *layout.columns.values()]
         columns["others"] = frame.iloc[:, np.delete(np.arange(frame.shape[1]), unwanted)].to_numpy()
     roles = ", ".join(f"{role} = {frame.columns[at]!r}" for role, at in layout.columns.items())
-    account = Account(schema.role, name, f"a table in memory: {roles}", len(frame))
-    return Table(name, columns, frame.index.to_numpy() + 1, account, layout, "row")
+    summary = InputSummary(schema.role, name, f"a table in memory: {roles}", len(frame))
+    return Table(name, columns, frame.index.to_numpy() + 1, summary, layout, "row")
 
 
 def _as_frame(source: Any, schema: Schema, name: str) -> pd.DataFrame:

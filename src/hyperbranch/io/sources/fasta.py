@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hyperbranch.data.account import Account, shorten
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary, shorten
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.table import is_path
 from hyperbranch.io.readers.text import Text
@@ -27,7 +27,7 @@ class Proteins:
     """In capitals."""
     places: list[str]
     """Where each record stands, such as "line 7"."""
-    account: Account
+    summary: InputSummary
 
     def show(self, record: int) -> str:
         return f"{self.places[record]}: {self.names[record][0]}"
@@ -47,8 +47,8 @@ def read_fasta(source: Any) -> Proteins:
         raise InputError(f"{name} is empty: it has no sequences")
     places, names = [record[0] for record in records], [record[1] for record in records]
     sequences = [_NO_RESIDUES.sub("", "".join(lines)).upper() for *_, lines in records]
-    proteins = Proteins(names, objects(sequences), places, Account("sequences", name, layout))
-    proteins.account.read = len(records)
+    proteins = Proteins(names, objects(sequences), places, InputSummary("sequences", name, layout))
+    proteins.summary.read = len(records)
     _check(proteins, name)
     return proteins
 

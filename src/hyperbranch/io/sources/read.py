@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from hyperbranch.data.account import Account
-from hyperbranch.data.building import EdgeRows, build_graph
-from hyperbranch.data.graph import Graph
-from hyperbranch.data.ids import UNKNOWN, find, look_up, objects
-from hyperbranch.data.matching import SEVERAL, admit_nodes, find_nodes, first_rows
+from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.graph import Graph, build_graph
+from hyperbranch.data.ids import UNKNOWN, find, first_rows, look_up, objects
+from hyperbranch.data.matching import SEVERAL, admit_nodes, find_nodes
 from hyperbranch.data.sources import (
     Kind,
     Matrix,
@@ -22,6 +21,7 @@ from hyperbranch.data.sources import (
     unit_rows,
 )
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers import schemas
 from hyperbranch.io.readers.table import Table, read_table
@@ -41,22 +41,22 @@ _SEQUENCE_COMPONENTS = 256
 
 @dataclass(eq=False)
 class SourceReader:
-    """Adds sources to `graph`, with the nodes that they bring, and keeps their `accounts`."""
+    """Adds sources to `graph`, with the nodes that they bring, and keeps their `inputs`."""
 
     graph: Graph
     aliases: Table | None
-    accounts: list[Account]
+    inputs: list[InputSummary]
 
     def add_network(self, rows: EdgeRows, name: str | None) -> None:
         """The network's weights, if it has any, are strengths."""
-        rows.account.role = "network"
+        rows.summary.role = "network"
         count = len(rows.sources)
         names = np.concatenate([rows.sources, rows.targets, rows.lone])
-        nodes = self._admit(names, rows.account)
+        nodes = self._admit(names, rows.summary)
         ends = nodes[: 2 * count].reshape(2, count)
         ambiguous = (ends < 0).any(axis=0)
         kept = np.flatnonzero(
-            rows.account.sift(np.ones(count, bool), ambiguous, SEVERAL, rows.show)
+            rows.summary.drop_rows(np.ones(count, bool), ambiguous, SEVERAL, rows.show)
         )
         weights = rows.weights
         # Rows are merged after matching, because two names may be aliases of one node.
@@ -72,29 +72,29 @@ class SourceReader:
         strengths = network.adjacency
         if network.weights is not None:
             strengths = network.matrix((network.weights / network.weights.max()).astype("f"))
-        source = Source(name or rows.account.source, "network", strengths)
+        source = Source(name or rows.summary.source, "network", strengths)
         source = source.renumbered(find(network.ids, self.graph.ids), self.graph.n_nodes)
-        self._add(source.name, "network", source.rows, rows.account)
+        self._add(source.name, "network", source.rows, rows.summary)
 
     def add_text(self, given: Any) -> None:
         """A table of `node text`. A node may have several rows."""
         table = read_table(given, schemas.TEXT, blank=("text",))
-        account, nodes = table.account, self._admit(table["node"], table.account)
-        kept = account.sift(np.ones(len(table), bool), nodes < 0, SEVERAL, table.show)
-        kept = account.sift(kept, table["text"] == "", "no text", table.show)
+        summary, nodes = table.summary, self._admit(table["node"], table.summary)
+        kept = summary.drop_rows(np.ones(len(table), bool), nodes < 0, SEVERAL, table.show)
+        kept = summary.drop_rows(kept, table["text"] == "", "no text", table.show)
         rows = text_rows(joined_texts(nodes[kept], table["text"][kept], self.graph.n_nodes))
         if not rows.nnz:
             raise InputError(
                 f"no two nodes of {table.name} share a word, so it cannot tell which are alike. "
                 "Its columns are node, then text"
             )
-        self._add("text", "text", rows, account)
+        self._add("text", "text", rows, summary)
 
     def add_sequences(self, given: Any, model: str, device: str, jobs: int) -> None:
         """Of several sequences for one node, such as its isoforms, the longest counts."""
         proteins = read_fasta(given)
-        account, nodes = proteins.account, self._admit(self._names(proteins), proteins.account)
-        kept = account.sift(np.ones(len(nodes), bool), nodes < 0, SEVERAL, proteins.show)
+        summary, nodes = proteins.summary, self._admit(self._names(proteins), proteins.summary)
+        kept = summary.drop_rows(np.ones(len(nodes), bool), nodes < 0, SEVERAL, proteins.show)
         sequences = proteins.sequences
         order = np.array(
             sorted(range(len(nodes)), key=lambda i: (-len(sequences[i]), sequences[i]))
@@ -102,14 +102,14 @@ class SourceReader:
         surplus = np.empty(len(nodes), bool)
         surplus[order] = first_rows(nodes[order]) != np.arange(len(nodes))
         reason = "one more sequence of a node, whose longest counts"
-        chosen = np.flatnonzero(account.sift(kept, surplus, reason, proteins.show))
+        chosen = np.flatnonzero(summary.drop_rows(kept, surplus, reason, proteins.show))
         if len(chosen) < 2:
-            raise InputError(f"{account.source} has sequences for fewer than two nodes")
+            raise InputError(f"{summary.source} has sequences for fewer than two nodes")
         chosen = chosen[np.argsort(nodes[chosen])]
         vectors = embed_sequences(sequences[chosen].tolist(), model, device, jobs)
-        account.layout += f", read by {model}"
+        summary.layout += f", read by {model}"
         rows = place_rows(whitened(vectors), nodes[chosen], self.graph.n_nodes)
-        self._add("sequences", "sequences", rows, account)
+        self._add("sequences", "sequences", rows, summary)
 
     def _names(self, proteins: Proteins) -> Array:
         """Each record's first name that fits a node, or else its first."""
@@ -118,11 +118,11 @@ class SourceReader:
         order = np.lexsort((find_nodes(self.graph, self._as_ids(names)) < 0, records))
         return names[order[np.unique(records, return_index=True)[1]]]
 
-    def _admit(self, names: Array, account: Account) -> Array:
+    def _admit(self, names: Array, summary: InputSummary) -> Array:
         """Each name's node, which is added if it is new, or AMBIGUOUS. No row is dropped yet."""
-        unread = Account(account.role, account.source, account.layout)
+        unread = InputSummary(summary.role, summary.source, summary.layout)
         self.graph, nodes = admit_nodes(self.graph, self._as_ids(names), unread, str)
-        account.notes += unread.notes
+        summary.notes += unread.notes
         return nodes
 
     def _as_ids(self, names: Array) -> Array:
@@ -137,7 +137,7 @@ class SourceReader:
         ids[new[usable]] = owners[found[usable]].tolist()
         return ids
 
-    def _add(self, name: str, kind: Kind, rows: Matrix, account: Account) -> None:
+    def _add(self, name: str, kind: Kind, rows: Matrix, summary: InputSummary) -> None:
         taken = {*_RESERVED_NAMES, *(source.name for source in self.graph.sources)}
         if kind != "network" and name in taken:
             raise InputError(f"the graph has {name} already. Read it again with all its sources")
@@ -146,7 +146,7 @@ class SourceReader:
         candidates = [name, *(f"{name} ({number})" for number in range(2, len(taken) + 2))]
         source = Source(next(each for each in candidates if each not in taken), kind, rows)
         self.graph = replace(self.graph, sources=(*self.graph.sources, source))
-        self.accounts.append(account)
+        self.inputs.append(summary)
 
 
 def named_networks(networks: Any) -> list[tuple[str | None, Any]]:
@@ -162,14 +162,14 @@ def named_networks(networks: Any) -> list[tuple[str | None, Any]]:
 
 def edge_rows_of(graph: Graph) -> EdgeRows:
     """A Graph as a further network. A length becomes its inverse."""
-    name = graph.accounts[0].source if graph.accounts else "a Graph"
-    account = Account("network", name, "a Graph in memory", graph.n_edges)
+    name = graph.inputs[0].source if graph.inputs else "a Graph"
+    summary = InputSummary("network", name, "a Graph in memory", graph.n_edges)
     strengths = graph.weights
     if strengths is not None and graph.weighting == "length":
         strengths = 1 / strengths
     read: Callable[[], Array] | None = None if strengths is None else lambda: strengths
     sources, targets = graph.ids[graph.edges.T]
-    return EdgeRows(name, sources, targets, account, lambda row: f"edge {row + 1}", read, graph.ids)
+    return EdgeRows(name, sources, targets, summary, lambda row: f"edge {row + 1}", read, graph.ids)
 
 
 def whitened(vectors: Array) -> Array:

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from hyperbranch.data.coordinates import distance_factors
-from hyperbranch.data.embedding import Embedding
+from hyperbranch.data.embedding import Embedding, distance_factors
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
 from hyperbranch.data.stored import Array

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.neighbourhood import neighbourhood, subgraph
 from hyperbranch.data.problems import ClassProblem
-from hyperbranch.data.splits import split_classes
+from hyperbranch.data.splits import neighbourhood, split_classes, subgraph
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_classes, read_nodes

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from hyperbranch.data.account import counted
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.splits import without_annotations
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted
 from hyperbranch.errors import InputError
 from hyperbranch.metrics.labels import SHORTLIST, fmax, hidden_ranks, rank_metrics
 from hyperbranch.metrics.ranking import top_k

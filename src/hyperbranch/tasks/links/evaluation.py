@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import pair_keys
 from hyperbranch.data.problems import LinkProblem, Pairs
-from hyperbranch.data.splits import NO_PAIRS, pair_keys, split_links, without_pairs
+from hyperbranch.data.splits import NO_PAIRS, split_links, without_pairs
 from hyperbranch.errors import InputError
 from hyperbranch.metrics.links import link_metrics
 from hyperbranch.tasks.links.holdout import read_held_out, with_non_edges

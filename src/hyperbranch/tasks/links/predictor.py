@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.neighbourhood import neighbourhood, subgraph
 from hyperbranch.data.problems import LinkProblem
-from hyperbranch.data.splits import split_links, without_pairs
+from hyperbranch.data.splits import neighbourhood, split_links, subgraph, without_pairs
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_labelling, read_nodes, read_pairs
