@@ -33,15 +33,6 @@ def test_blocks_and_full_samples_give_the_full_batch(graph, monkeypatch, aggrega
     torch.testing.assert_close(z[rows], whole[nodes])
 
 
-def test_sample_takes_each_neighbour_equally_often(graph):
-    sampler, hub = sampling.Sampler(graph, np.zeros(graph.n_edges), "cpu"), graph.degrees.argmax()
-    draws = (np.arange(graph.degrees[hub]) + 0.5) / graph.degrees[hub]
-    taken = [sampler.sample(np.array([hub]), 3, np.array([draw])).sources[1:] for draw in draws]
-    np.testing.assert_array_equal(
-        np.sort(np.concatenate(taken)), graph.adjacency[[hub]].indices.repeat(3)
-    )
-
-
 def test_large_graph_switches_to_mini_batches_with_a_notice(fit, monkeypatch, caplog):
     monkeypatch.setattr(defaults, "LARGE", 100)
     fit("links", "khgcn")

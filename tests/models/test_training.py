@@ -6,6 +6,7 @@ from torch import nn
 from hyperbranch import InputError
 from hyperbranch.io.checkpoints import Checkpoints
 from hyperbranch.training.loop import Learner, TrainingSettings, seeded, train, weights_of
+from hyperbranch.training.optimiser import Optimiser
 from hyperbranch.training.run import Run
 
 
@@ -85,3 +86,13 @@ def test_resumed_run_equals_an_uninterrupted_one(tmp_path, stop_at):
 def test_divergence_names_the_mend():
     with pytest.raises(InputError, match="smaller learning_rate"):
         fit(settings={"learning_rate": 1e30})
+
+
+def test_weight_decay_reaches_the_sparse_rows_that_a_step_uses():
+    table = nn.Embedding(3, 2, sparse=True)
+    before = table.weight.detach().clone()
+    optimiser = Optimiser(table, [{"params": [table.weight]}], 0.01, 0.1)
+    (0 * table(torch.tensor([0, 2, 2]))).sum().backward()
+    optimiser.step()
+    used = torch.tensor([[1], [0], [1]])
+    torch.testing.assert_close(table.weight, before - 0.01 * before.sign() * used)

@@ -16,13 +16,18 @@ def arguments(name):
 
     return {
         "take": (free(30), pattern.columns),
-        "weighted_sum": (pattern, pattern.values, free(30, 5)),
+        "weighted_sum": (pattern, free(entries), free(30, 5)),
         "softmax_sum": (pattern, free(2, entries), free(2), pattern.values, free(30, 5)),
-        "squared_gaps": (torch.randint(30, (2, 50)).int(), free(30, 5)),
+        "squared_distances": (torch.randint(30, (2, 50)).int(), free(30, 5)),
     }[name]
 
 
-@pytest.mark.parametrize("name", ["take", "weighted_sum", "softmax_sum", "squared_gaps"])
+every_function = pytest.mark.parametrize(
+    "name", ["take", "weighted_sum", "softmax_sum", "squared_distances"]
+)
+
+
+@every_function
 def test_kernel_matches_plain_pytorch_forward_and_backward(name):
     given, results = arguments(name), []
     free = [each for each in given if getattr(each, "requires_grad", False)]
@@ -30,3 +35,8 @@ def test_kernel_matches_plain_pytorch_forward_and_backward(name):
         out = getattr(module, name)(*given)
         results.append([out, *torch.autograd.grad(out.sin().sum(), free)])
     torch.testing.assert_close(*results)
+
+
+@every_function
+def test_second_derivative_matches_finite_differences(name):
+    assert torch.autograd.gradgradcheck(getattr(fused, name), arguments(name), fast_mode=True)

@@ -1,53 +1,61 @@
-"""The hyperboloid: the points with ⟨x, x⟩ = −1/c, time coordinate first."""
+"""The Lorentz model, or hyperboloid: the points with ⟨x, x⟩ = −1/c, time coordinate first."""
 
 import torch
 from torch import Tensor
 
-from hyperbranch.geometry.space import Hyperbolic
-from hyperbranch.geometry.vectors import TINY, dot, norm, root
+from hyperbranch.geometry.distance import distance_from_sinh
+from hyperbranch.geometry.space import TINY, Hyperbolic, dot, norm, safe_sqrt
 
 
 def minkowski(x: Tensor, y: Tensor) -> Tensor:
+    """The Minkowski inner product, ⟨x, y⟩ = −x₀y₀ + Σᵢ xᵢyᵢ."""
     return dot(x[..., 1:], y[..., 1:]) - x[..., :1] * y[..., :1]
 
 
-def lift(space: Tensor, c: Tensor) -> Tensor:
+def add_time(space: Tensor, c: Tensor) -> Tensor:
     """The point with these space coordinates. Deriving the time keeps it on the hyperboloid."""
     return torch.cat([(1 / c + dot(space, space)).sqrt(), space], -1)
 
 
 def lorentz_exp0(v: Tensor, c: Tensor) -> Tensor:
+    """exp₀(v), whose space coordinates are sinh(√c‖v‖)·v/(√c‖v‖)."""
     length = (c.sqrt() * norm(v)).clamp_min(TINY)
-    return lift(v * (length.sinh() / length), c)
+    return add_time(v * (length.sinh() / length), c)
 
 
 def lorentz_log0(x: Tensor, c: Tensor) -> Tensor:
+    """log₀(x) = asinh(√c‖s‖)·s/(√c‖s‖), for the space coordinates s."""
     length = (c.sqrt() * norm(x[..., 1:])).clamp_min(TINY)
     return x[..., 1:] * (length.asinh() / length)
 
 
 def lorentz_exp(x: Tensor, v: Tensor, c: Tensor) -> Tensor:
-    length = root(c * minkowski(v, v))
-    return lift(length.cosh() * x[..., 1:] + length.sinh() / length * v[..., 1:], c)
+    """expₓ(v) = cosh(√c‖v‖)·x + sinh(√c‖v‖)·v/(√c‖v‖)."""
+    length = safe_sqrt(c * minkowski(v, v))
+    return add_time(length.cosh() * x[..., 1:] + length.sinh() / length * v[..., 1:], c)
 
 
 def lorentz_log(x: Tensor, y: Tensor, c: Tensor) -> Tensor:
-    """Written around y − x, which is exact for near points where y + c⟨x, y⟩x cancels."""
+    """logₓ(y) = (θ/sinh θ)·(y + c⟨x, y⟩·x), with θ = √c·d(x, y).
+
+    It is computed from y − x, because the sum in that formula cancels for nearby points.
+    """
     square = c * minkowski(x - y, x - y)
-    angle = 2 * (root(square) / 2).asinh()
+    angle = 2 * (safe_sqrt(square) / 2).asinh()
     return angle / angle.sinh() * (y - x - square / 2 * x)
 
 
 def lorentz_distance(x: Tensor, y: Tensor, c: Tensor) -> Tensor:
-    """Geodesic distance: by the chord at like radii, and by the inner product at unlike ones.
+    """d(x, y), from the chord ‖x − y‖ = 2·sinh(√c·d/2)/√c in the Minkowski norm.
 
-    Each form cancels where the other does not.
+    The chord comes from x − y where the points are about equally far from the origin, and from
+    ⟨x, y⟩ elsewhere. Each form loses its precision where the other keeps it.
     """
     times = x[..., :1], y[..., :1]
     near = (times[0] - times[1]).square() < times[0] * times[1]
     square = torch.where(near, c * minkowski(x - y, x - y), -2 * c * minkowski(x, y) - 2)
-    chord = torch.where(square > 0, root(square), 0)
-    return (2 / c.sqrt() * (chord / 2).asinh()).squeeze(-1)
+    chord = torch.where(square > 0, safe_sqrt(square), 0)
+    return distance_from_sinh(chord / 2, c.sqrt()).squeeze(-1)
 
 
 class Lorentz(Hyperbolic):

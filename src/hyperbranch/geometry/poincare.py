@@ -3,20 +3,23 @@
 import torch
 from torch import Tensor
 
-from hyperbranch.geometry.space import Hyperbolic
-from hyperbranch.geometry.vectors import TINY, dot, norm
+from hyperbranch.geometry.distance import distance_from_sinh
+from hyperbranch.geometry.space import TINY, Hyperbolic, dot, norm
 
 
-def room(x: Tensor, c: Tensor) -> Tensor:
-    """1 − c‖x‖², which is 2/λₓ. Only a point that rounding put on the rim is clamped."""
-    return (1 - c * dot(x, x)).clamp_min(torch.finfo(x.dtype).eps)
+def lambda_x(x: Tensor, c: Tensor) -> Tensor:
+    """The conformal factor, λₓ = 2/(1 − c‖x‖²).
+
+    Only a point that rounding has put on the boundary is clamped.
+    """
+    return 2 / (1 - c * dot(x, x)).clamp_min(torch.finfo(x.dtype).eps)
 
 
 def mobius_add(x: Tensor, y: Tensor, c: Tensor) -> Tensor:
-    """x ⊕ y, arranged around x + y so that nothing cancels when y is close to −x."""
+    """Möbius addition, x ⊕ y. It is computed from x + y, so that nothing cancels for y ≈ −x."""
     total = x + y
-    gap = c * dot(total, total)
-    return (room(x, c) * total + gap * x) / (room(x, c) * room(y, c) + gap)
+    numerator = 2 / lambda_x(x, c) * total + c * dot(total, total) * x
+    return numerator / _mobius_denominator(x, y, c)
 
 
 def gyration(a: Tensor, b: Tensor, v: Tensor, c: Tensor) -> Tensor:
@@ -24,24 +27,30 @@ def gyration(a: Tensor, b: Tensor, v: Tensor, c: Tensor) -> Tensor:
     av, bv = c * dot(a, v), c * dot(b, v)
     along_a = bv * (1 + 2 * c * dot(a, b)) - av * c * dot(b, b)
     along_b = -av - bv * c * dot(a, a)
-    scale = room(a, c) * room(b, c) + c * dot(a + b, a + b)
-    return v + 2 * (along_a * a + along_b * b) / scale
+    return v + 2 * (along_a * a + along_b * b) / _mobius_denominator(a, b, c)
+
+
+def _mobius_denominator(x: Tensor, y: Tensor, c: Tensor) -> Tensor:
+    """1 + 2c⟨x, y⟩ + c²‖x‖²‖y‖², as a sum of two terms that are never negative."""
+    return 4 / (lambda_x(x, c) * lambda_x(y, c)) + c * dot(x + y, x + y)
 
 
 def poincare_exp0(v: Tensor, c: Tensor) -> Tensor:
+    """exp₀(v) = tanh(√c‖v‖)·v/(√c‖v‖)."""
     length = (c.sqrt() * norm(v)).clamp_min(TINY)
     return v * (length.tanh().clamp_max(1 - 4 * torch.finfo(v.dtype).eps) / length)
 
 
 def poincare_log0(x: Tensor, c: Tensor) -> Tensor:
+    """log₀(x) = atanh(√c‖x‖)·x/(√c‖x‖)."""
     length = (c.sqrt() * norm(x)).clamp_min(TINY)
     return x * (length.clamp_max(1 - torch.finfo(x.dtype).eps).atanh() / length)
 
 
 def poincare_distance(x: Tensor, y: Tensor, c: Tensor) -> Tensor:
-    """Geodesic distance. The asinh form keeps its precision where acosh(1 + ε) loses it."""
-    chord = norm(x - y) * (c / (room(x, c) * room(y, c))).sqrt()
-    return (2 / c.sqrt() * chord.asinh()).squeeze(-1)
+    """d(x, y), from sinh(√c·d/2) = ‖x − y‖·√(c·λₓ·λᵧ)/2."""
+    sinh_half = norm(x - y) * (c * lambda_x(x, c) * lambda_x(y, c)).sqrt() / 2
+    return distance_from_sinh(sinh_half, c.sqrt()).squeeze(-1)
 
 
 class Poincare(Hyperbolic):
@@ -55,15 +64,15 @@ class Poincare(Hyperbolic):
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
         c = self._c(x)
-        return mobius_add(x, poincare_exp0(v / room(x, c), c), c)
+        return mobius_add(x, poincare_exp0(lambda_x(x, c) / 2 * v, c), c)
 
     def log(self, x: Tensor, y: Tensor) -> Tensor:
         c = self._c(x)
-        return room(x, c) * poincare_log0(mobius_add(-x, y, c), c)
+        return 2 / lambda_x(x, c) * poincare_log0(mobius_add(-x, y, c), c)
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         c = self._c(x)
-        return gyration(y, -x, v, c) * (room(y, c) / room(x, c))
+        return gyration(y, -x, v, c) * (lambda_x(x, c) / lambda_x(y, c))
 
     def distance(self, x: Tensor, y: Tensor) -> Tensor:
         return poincare_distance(x, y, self._c(x))

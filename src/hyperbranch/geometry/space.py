@@ -1,4 +1,4 @@
-"""What every space provides."""
+"""What every space provides, flat space, and the vector operations that all spaces share."""
 
 import math
 from abc import ABC, abstractmethod
@@ -8,33 +8,74 @@ from torch import Tensor
 
 from hyperbranch.errors import InputError
 
+TINY = 1e-12
+"""The floor of a length. There f(t)/t has reached its limit, and 1/t² still fits in float32."""
+
+
+def dot(x: Tensor, y: Tensor) -> Tensor:
+    return (x * y).sum(-1, keepdim=True)
+
+
+def norm(x: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(x, dim=-1, keepdim=True)
+
+
+def safe_sqrt(square: Tensor) -> Tensor:
+    """The square root, kept above zero so that it can divide and has a finite gradient."""
+    return square.clamp_min(TINY**2).sqrt()
+
 
 class Space(ABC):
     """Maps between points and tangent vectors. Leading axes broadcast."""
 
     @abstractmethod
     def exp0(self, v: Tensor) -> Tensor:
-        """The point that a tangent vector of n coordinates reaches from the origin."""
+        """The exponential map at the origin: the point that a tangent vector reaches."""
 
     @abstractmethod
     def log0(self, x: Tensor) -> Tensor:
-        """The inverse of `exp0`."""
+        """The logarithmic map at the origin: the inverse of `exp0`."""
 
     @abstractmethod
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
-        """The point that the tangent vector v reaches from x."""
+        """The exponential map: the point that the tangent vector v reaches from x."""
 
     @abstractmethod
     def log(self, x: Tensor, y: Tensor) -> Tensor:
-        """The tangent vector at x that reaches y."""
+        """The logarithmic map: the tangent vector at x that reaches y."""
 
     @abstractmethod
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """The tangent vector v, carried from x to y along their geodesic."""
+        """Parallel transport: the tangent vector v, carried from x to y along their geodesic."""
 
     @abstractmethod
     def distance(self, x: Tensor, y: Tensor) -> Tensor:
         """The length of the geodesic, without the axis of the coordinates."""
+
+
+class Euclidean(Space):
+    """Flat space, where a point is its own tangent vector."""
+
+    def exp0(self, v: Tensor) -> Tensor:
+        return v
+
+    def log0(self, x: Tensor) -> Tensor:
+        return x
+
+    def exp(self, x: Tensor, v: Tensor) -> Tensor:
+        return x + v
+
+    def log(self, x: Tensor, y: Tensor) -> Tensor:
+        return y - x
+
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        return v
+
+    def distance(self, x: Tensor, y: Tensor) -> Tensor:
+        return norm(x - y).squeeze(-1)
+
+    def __repr__(self) -> str:
+        return "Euclidean()"
 
 
 class Hyperbolic(Space):

@@ -1,45 +1,46 @@
-"""How much each neighbour counts, and the sum under those weights."""
+"""The aggregations outᵢ = Σⱼ wᵢⱼ·xⱼ, which differ in how they weigh a node's neighbours.
 
-from typing import Literal, TypeAlias
+Each is called as `(h, neighbours, x)`. The weights are computed from h, and x is what is summed.
+Both are (sources, dim), and the result is (targets, dim).
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal, TypeAlias
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from hyperbranch.nn import plain
-from hyperbranch.nn.backend import backend
+from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import dropout
 from hyperbranch.nn.sparse import Neighbours
 
-Aggregation: TypeAlias = Literal["curvatt", "curv", "attention", "degree", "mean"]
+AggregationName: TypeAlias = Literal["curvatt", "curv", "attention", "degree", "mean"]
 
-_SLOPE = 0.2
-
-SCORES: dict[Aggregation, tuple[str, ...]] = {
-    "curvatt": ("curvature", "attention"),
-    "curv": ("curvature",),
-    "attention": ("attention",),
-    "degree": (),
-    "mean": (),
-}
-"""The learned scores whose softmaxes each aggregation blends."""
+_NEGATIVE_SLOPE = 0.2
 
 
 class CurvatureScores(nn.Module):
-    """MLP(κᵢⱼ), 1–64–1. It runs on the distinct curvatures, which are few."""
+    """MLP(κᵢⱼ), with 64 hidden units. It runs once for each distinct curvature, and those are few.
+
+    This follows the paper. The authors' code also subtracts |d(0, hᵢ) − d(0, hⱼ)| from κᵢⱼ.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         last = nn.Linear(64, 1, bias=False)  # a softmax ignores a bias
-        self.mlp = nn.Sequential(nn.Linear(1, 64), nn.LeakyReLU(_SLOPE), last)
+        self.mlp = nn.Sequential(nn.Linear(1, 64), nn.LeakyReLU(_NEGATIVE_SLOPE), last)
 
     def forward(self, h: Tensor, neighbours: Neighbours) -> Tensor:
-        scores = self.mlp(neighbours.levels[:, None]).squeeze(1)
-        return backend(h).take(scores, neighbours.level)
+        w1, b1, w2 = (parameter.to(h.dtype) for parameter in self.mlp.parameters())
+        hidden = self.mlp[1](functional.linear(neighbours.curvatures[:, None], w1, b1))
+        scores = functional.linear(hidden, w2).squeeze(1)
+        return backend(h).take(scores, neighbours.curvature_index)
 
 
 class AttentionScores(nn.Module):
-    """LeakyReLU(a·[hᵢ ‖ hⱼ]), from two numbers a node."""
+    """LeakyReLU(a·[hᵢ ‖ hⱼ]), as in GAT. The paper's MLP is this single layer here."""
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -50,57 +51,103 @@ class AttentionScores(nn.Module):
         nn.init.xavier_uniform_(self.weight)
 
     def forward(self, h: Tensor, neighbours: Neighbours) -> Tensor:
-        as_target, as_source = functional.linear(self.weight, h)
+        as_target, as_source = functional.linear(self.weight.to(h.dtype), h)
         take = backend(h).take
         both = take(as_target, neighbours.rows) + take(as_source, neighbours.columns)
-        return functional.leaky_relu(both, _SLOPE)
+        return functional.leaky_relu(both, _NEGATIVE_SLOPE)
 
 
-class SoftmaxSum(nn.Module):
-    """Σⱼ wᵢⱼ·xⱼ, where w blends the softmaxes of one or more scores with trainable shares."""
+class Aggregation(nn.Module, ABC):
+    score_names: ClassVar[tuple[str, ...]] = ()
+    """The learned scores that the weights come from."""
 
-    def __init__(self, kinds: tuple[str, ...], dim: int, edge_dropout: float) -> None:
+    def __init__(self, dim: int, edge_dropout: float) -> None:
         super().__init__()
-        build = {"curvature": CurvatureScores, "attention": lambda: AttentionScores(dim)}
-        self.scores = nn.ModuleDict({kind: build[kind]() for kind in kinds})
-        self.blend = nn.Parameter(torch.zeros(len(kinds)), requires_grad=len(kinds) > 1)
         self.edge_dropout = edge_dropout
+
+    @abstractmethod
+    def forward(self, h: Tensor, neighbours: Neighbours, x: Tensor) -> Tensor: ...
+
+    def learned_weights(self, h: Tensor, neighbours: Neighbours) -> dict[str, Tensor]:
+        """The (entries,) softmax of each learned score, by its name."""
+        return {}
+
+
+class _SoftmaxAggregation(Aggregation):
+    """The weights are a mixture of the scores' softmaxes. `blend` holds the mixture's logits."""
+
+    def __init__(self, dim: int, edge_dropout: float) -> None:
+        super().__init__(dim, edge_dropout)
+        build = {"curvature": CurvatureScores, "attention": lambda: AttentionScores(dim)}
+        self.scores = nn.ModuleDict({name: build[name]() for name in self.score_names})
+        self.blend = nn.Parameter(torch.zeros(len(self.scores)), requires_grad=len(self.scores) > 1)
 
     def reset_parameters(self) -> None:
         nn.init.zeros_(self.blend)
 
-    def logits(self, h: Tensor, neighbours: Neighbours) -> Tensor:
+    def forward(self, h: Tensor, neighbours: Neighbours, x: Tensor) -> Tensor:
+        logits = self._logits(h, neighbours).to(x.dtype)
+        mixture = self.blend.to(h.dtype).softmax(0).to(x.dtype)
+        mask = dropout(x.new_ones(logits.shape[1]), self.edge_dropout, self.training)
+        return backend(x).softmax_sum(neighbours, logits, mixture, mask, x)
+
+    def learned_weights(self, h: Tensor, neighbours: Neighbours) -> dict[str, Tensor]:
+        logits = zip(self.scores, self._logits(h, neighbours), strict=True)
+        return {name: plain.softmax(neighbours, row) for name, row in logits}
+
+    def _logits(self, h: Tensor, neighbours: Neighbours) -> Tensor:
         scores = torch.stack([score(h, neighbours) for score in self.scores.values()])
         return scores + neighbours.log_counts
 
-    def weights(self, h: Tensor, neighbours: Neighbours) -> dict[str, Tensor]:
-        """Each score's own softmax, one number an entry."""
-        logits = zip(self.scores, self.logits(h, neighbours), strict=True)
-        return {kind: plain.softmax(neighbours, row) for kind, row in logits}
+
+class Curv(_SoftmaxAggregation):
+    """wᵢⱼ = softmaxⱼ(MLP(κᵢⱼ)), from κHGCN (Yang, Zhou, Pan and King 2023)."""
+
+    score_names = ("curvature",)
+
+
+class Attention(_SoftmaxAggregation):
+    """αᵢⱼ = softmaxⱼ(LeakyReLU(a·[hᵢ ‖ hⱼ])), from GAT (Veličković et al. 2018)."""
+
+    score_names = ("attention",)
+
+
+class CurvAtt(_SoftmaxAggregation):
+    """wᵢⱼ = (w_κ·Curvᵢⱼ + w_α·αᵢⱼ)/(w_κ + w_α), from κHGCN (Yang, Zhou, Pan and King 2023).
+
+    (w_κ, w_α) = exp(`blend`), so both start at 1 and stay positive.
+    """
+
+    score_names = ("curvature", "attention")
+
+
+class _FixedAggregation(Aggregation):
+    @abstractmethod
+    def weights(self, neighbours: Neighbours) -> Tensor: ...
 
     def forward(self, h: Tensor, neighbours: Neighbours, x: Tensor) -> Tensor:
-        logits, mix = self.logits(h, neighbours).to(x.dtype), self.blend.softmax(0).to(x.dtype)
-        keep = dropout(x.new_ones(logits.shape[1]), self.edge_dropout, self.training)
-        return backend(x).softmax_sum(neighbours, logits, mix, keep, x)
+        weights = dropout(self.weights(neighbours), self.edge_dropout, self.training)
+        return backend(x).weighted_sum(neighbours, weights.to(x.dtype), x)
 
 
-class DegreeSum(nn.Module):
-    """Σⱼ wᵢⱼ·xⱼ, where w follows from the degrees alone."""
+class DegreeNormalised(_FixedAggregation):
+    """wᵢⱼ = 1/√(dᵢdⱼ), where the degrees count the self-loop, from GCN (Kipf and Welling 2017)."""
 
-    def __init__(self, symmetric: bool, edge_dropout: float) -> None:
-        super().__init__()
-        self.symmetric, self.edge_dropout = symmetric, edge_dropout
-
-    def weights(self, h: Tensor, neighbours: Neighbours) -> dict[str, Tensor]:
-        return {}
-
-    def forward(self, h: Tensor, neighbours: Neighbours, x: Tensor) -> Tensor:
-        weights = neighbours.symmetric_weights if self.symmetric else neighbours.mean_weights
-        weights = dropout(weights, self.edge_dropout, self.training).to(x.dtype)
-        return backend(x).weighted_sum(neighbours, weights, x)
+    def weights(self, neighbours: Neighbours) -> Tensor:
+        return neighbours.symmetric_weights
 
 
-def make_sum(aggregation: Aggregation, dim: int, edge_dropout: float) -> SoftmaxSum | DegreeSum:
-    if kinds := SCORES[aggregation]:
-        return SoftmaxSum(kinds, dim, edge_dropout)
-    return DegreeSum(aggregation == "degree", edge_dropout)
+class Mean(_FixedAggregation):
+    """The mean over the neighbours without i itself, from GraphSAGE (Hamilton et al. 2017)."""
+
+    def weights(self, neighbours: Neighbours) -> Tensor:
+        return neighbours.mean_weights
+
+
+AGGREGATIONS: dict[AggregationName, type[Aggregation]] = {
+    "curvatt": CurvAtt,
+    "curv": Curv,
+    "attention": Attention,
+    "degree": DegreeNormalised,
+    "mean": Mean,
+}

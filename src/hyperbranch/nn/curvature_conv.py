@@ -1,35 +1,57 @@
-"""κHGCN's layer, called as PyTorch Geometric's layers are."""
+"""κHGCN's layer and the transform that feeds it, called as PyTorch Geometric's are."""
 
-from typing import get_args
+import copy
+from typing import Any, Literal, TypeAlias, get_args
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import pair_keys
 from hyperbranch.errors import InputError
-from hyperbranch.nn.aggregation import Aggregation
+from hyperbranch.nn.aggregation import AggregationName
 from hyperbranch.nn.convolution import Convolution
-from hyperbranch.nn.curved import SpaceName, make_space
-from hyperbranch.nn.linear import Linear
+from hyperbranch.nn.curved import SpaceName, at_least_float32, make_space
+from hyperbranch.nn.fused import backend
+from hyperbranch.nn.linear import LazyLinear, Linear
+from hyperbranch.nn.sampler import CURVATURE_RESOLUTION
 from hyperbranch.nn.sparse import Neighbours, SparseRows
+from hyperbranch.ricci.curvature import CurvatureMethod, edge_curvature
+
+CurvatureTransform: TypeAlias = Literal["none", "asinh"]
 
 
 class CurvatureConv(nn.Module):
-    """A hyperbolic graph convolution that weighs neighbours by the curvature of their edges.
+    """The hyperbolic graph convolution that weighs neighbours by the curvature of their edges.
 
-        hᵢ = log₀(expₚ(PT₀→ₚ(b))), with p = exp₀(W·xᵢ)
+    It is from "κHGCN: Tree-likeness Modeling via Continuous and Discrete Curvature Learning"
+    (Yang, Zhou, Pan and King 2023):
+
+        hᵢ = log₀(exp₀(W·xᵢ) ⊕ exp₀(b))
         outᵢ = Σⱼ wᵢⱼ·hⱼ, over i's neighbours and i itself, whose κ counts as 0
 
-    With `aggregation="curv"`, wᵢⱼ = softmaxⱼ(MLP(κᵢⱼ)). "curvatt" blends that with attention, in
-    trainable shares. The layer takes and returns tangent vectors at the origin and applies no
-    activation, so it stacks with flat layers.
+        Curv:     wᵢⱼ = softmaxⱼ(MLP(κᵢⱼ))
+        CurvAtt:  wᵢⱼ = (w_κ·Curvᵢⱼ + w_α·αᵢⱼ)/(w_κ + w_α)
+
+    κᵢⱼ is the edge's curvature, ⊕ is Möbius addition, αᵢⱼ is GAT's attention, and w_κ and w_α are
+    trainable. Unlike the paper's, the layer takes and returns tangent vectors at the origin and
+    applies no activation, so it stacks with flat layers.
+
+    In half precision and under autocast, everything after W·x runs in float32. Second derivatives
+    work on the CPU. Bipartite graphs and sparse adjacency matrices are not supported.
 
     Args:
-        in_channels, out_channels: the sizes of a node's input and output.
+        in_channels: the size of a node's input, or -1 to take it from the first call.
+        out_channels: the size of a node's output.
         aggregation: "curvatt" or "curv"; or, without curvature, "attention", "degree" or "mean".
         space: "poincare", "lorentz" or "euclidean".
         c: the space's curvature is −c. The attribute `c` has its current value.
         trainable_c: whether c trains.
         cached: keep the graph of the first call, for training on one fixed graph.
+        curvature_transform: "asinh" feeds the MLP asinh κ, rounded to a multiple of 1/64, as the
+            method `khgcn` and its benchmarks do. "none" feeds it κ.
+        bias_position: "before" aggregating, as in the paper, or "after" it, as in `GCNConv`.
 
     Shapes:
         x: (nodes, in_channels), dense or sparse.
@@ -44,22 +66,42 @@ class CurvatureConv(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        aggregation: Aggregation = "curvatt",
+        aggregation: AggregationName = "curvatt",
         space: SpaceName = "poincare",
         c: float = 1.0,
         trainable_c: bool = True,
         cached: bool = False,
+        curvature_transform: CurvatureTransform = "none",
+        bias_position: Literal["before", "after"] = "before",
     ) -> None:
         super().__init__()
-        for value, known in ((aggregation, get_args(Aggregation)), (space, get_args(SpaceName))):
+        for value, known in (
+            (aggregation, get_args(AggregationName)),
+            (space, get_args(SpaceName)),
+            (curvature_transform, get_args(CurvatureTransform)),
+            (bias_position, ("before", "after")),
+        ):
             if value not in known:
                 raise InputError(f"{value!r} is not one of {', '.join(known)}")
-        if min(in_channels, out_channels) < 1:
-            raise InputError("in_channels and out_channels must be at least 1")
-        self.in_channels, self.out_channels, self.cached = in_channels, out_channels, cached
-        self.linear = Linear(in_channels, out_channels)
+        if isinstance(in_channels, tuple | list):
+            raise InputError("CurvatureConv takes no bipartite graph: in_channels is one number")
+        if out_channels < 1 or (in_channels < 1 and in_channels != -1):
+            raise InputError(
+                "in_channels and out_channels must be at least 1. "
+                "in_channels=-1 takes the size from the first input"
+            )
+        self.out_channels, self.cached = out_channels, cached
+        self.curvature_transform, self.bias_position = curvature_transform, bias_position
+        lazy = in_channels == -1
+        self.linear = LazyLinear(out_channels) if lazy else Linear(in_channels, out_channels)
         self.convolution = Convolution(out_channels, make_space(space, c, trainable_c), aggregation)
         self._neighbours: Neighbours | None = None
+
+    @property
+    def in_channels(self) -> int:
+        """The size of a node's input, or -1 while that is unknown."""
+        weight = self.linear.weight
+        return -1 if isinstance(weight, nn.UninitializedParameter) else len(weight)
 
     @property
     def c(self) -> float:
@@ -75,55 +117,147 @@ class CurvatureConv(nn.Module):
 
     def forward(self, x: Tensor, edge_index: Tensor, curvature: Tensor) -> Tensor:
         """The new tangent vector of each node."""
-        if x.ndim != 2 or x.shape[1] != self.in_channels:
-            raise InputError(f"x must be (nodes, {self.in_channels}), not {tuple(x.shape)}")
-        u = self.linear(x if x.layout == torch.strided else _sparse_rows(x))
-        neighbours = self._neighbours
-        if neighbours is None or not _fits(neighbours, u):
-            neighbours = _neighbours(len(u), edge_index, curvature.to(u.dtype))
-            self._neighbours = neighbours if self.cached else None
-        return self.convolution(self.convolution.add_bias(u), neighbours)
+        self._check_features(x)
+        product = self._multiply(x)
+        with torch.autocast(x.device.type, enabled=False):
+            u, convolution = at_least_float32(product), self.convolution
+            neighbours = self._neighbours_for(u, edge_index, curvature)
+            if self.bias_position == "after":
+                return convolution.add_bias(convolution(u, neighbours)).to(product.dtype)
+            return convolution(convolution.add_bias(u), neighbours).to(product.dtype)
 
     def __repr__(self) -> str:
         return f"CurvatureConv({self.in_channels}, {self.out_channels})"
 
+    def _check_features(self, x: Tensor) -> None:
+        if isinstance(x, tuple | list):
+            raise InputError("CurvatureConv takes no bipartite graph: x is one tensor, not a pair")
+        if not (isinstance(x, Tensor) and x.is_floating_point()):
+            found = x.dtype if isinstance(x, Tensor) else type(x).__name__
+            raise InputError(f"x must be a tensor of floating-point numbers, not {found}")
+        if x.ndim != 2 or self.in_channels not in (-1, x.shape[1]):
+            width = "features" if self.in_channels == -1 else self.in_channels
+            raise InputError(f"x must be (nodes, {width}), not {tuple(x.shape)}")
 
-def _sparse_rows(x: Tensor) -> SparseRows:
-    x = x.to_sparse_csr()
-    return SparseRows(x.crow_indices().int(), x.col_indices().int(), x.values())
+    def _multiply(self, x: Tensor) -> Tensor:
+        """W·xᵢ for each node."""
+        if isinstance(self.linear, LazyLinear):
+            self.linear.initialize_parameters(x)
+        if x.layout == torch.strided:
+            return self.linear(x)
+        if x.layout != torch.sparse_csr:
+            x = x.to_sparse_coo().coalesce()
+            indptr = _indptr(x.indices()[0].bincount(minlength=len(x)))
+            rows = SparseRows(indptr, x.indices()[1].int(), x.values())
+        else:
+            rows = SparseRows(x.crow_indices().int(), x.col_indices().int(), x.values())
+        weight = at_least_float32(self.linear.weight)
+        product = backend(weight).weighted_sum(rows, rows.values.to(weight.dtype), weight)
+        return product.to(self.linear.weight.dtype)
+
+    def _neighbours_for(self, u: Tensor, edge_index: Tensor, curvature: Tensor) -> Neighbours:
+        if self._neighbours is not None and _suits(self._neighbours, u):
+            return self._neighbours
+        _check_edge_index(len(u), edge_index)
+        _check_curvature(curvature, edge_index)
+        curvature = curvature.flatten().to(u.dtype)
+        if self.curvature_transform == "asinh":
+            curvature = _rounded_asinh(curvature)
+        neighbours = _with_self_loops(len(u), edge_index, curvature)
+        self._neighbours = neighbours if self.cached and not curvature.requires_grad else None
+        return neighbours
 
 
-def _fits(neighbours: Neighbours, u: Tensor) -> bool:
-    """The kernels check no bounds, so a cached graph serves only as many nodes as it has."""
-    levels = neighbours.levels
-    return (len(neighbours), levels.device, levels.dtype) == (len(u), u.device, u.dtype)
+class AddCurvature:
+    """Give a `Data` object `edge_curvature`: one value for each column of its `edge_index`.
+
+    Apply it after a link split, never before. An edge's curvature depends on the edges around it,
+    so values that were computed on the whole graph would give the held-out edges away.
+
+    The graph is read as undirected and unweighted, and a self-loop gets 0. `method`, `alpha` and
+    `jobs` are those of `hyperbranch.curvature`.
+    """
+
+    def __init__(
+        self, method: CurvatureMethod = "ollivier", alpha: float = 0.5, *, jobs: int | None = None
+    ) -> None:
+        self.method, self.alpha, self.jobs = method, alpha, jobs
+
+    def __call__(self, data: Any) -> Any:
+        """A shallow copy with the curvature added. The parts of a link split each get their own."""
+        if isinstance(data, tuple | list):
+            return type(data)(map(self, data))
+        n = data.num_nodes
+        _check_edge_index(n, getattr(data, "edge_index", None))
+        pairs = data.edge_index.cpu().numpy().T
+        not_loop = pairs[:, 0] != pairs[:, 1]
+        keys, first, edge = np.unique(
+            pair_keys(pairs[not_loop], n), return_index=True, return_inverse=True
+        )
+        edges = np.column_stack(np.divmod(keys, n)).astype(np.int32)
+        graph = Graph(np.arange(n).astype(object), edges, first, np.zeros(len(edges), bool))
+        values = np.zeros(len(pairs), np.float32)
+        values[not_loop] = edge_curvature(graph, self.method, self.alpha, jobs=self.jobs)[edge]
+        data = copy.copy(data)
+        data.edge_curvature = torch.from_numpy(values).to(data.edge_index.device)
+        return data
+
+    def __repr__(self) -> str:
+        return f"AddCurvature(method={self.method!r}, alpha={self.alpha})"
 
 
-def check_edge_index(n: int, edge_index: Tensor) -> None:
+def _check_edge_index(n: int, edge_index: object) -> None:
+    if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
+        raise InputError(
+            "edge_index must be a dense (2, edges) tensor. "
+            "Sparse adjacency matrices and heterogeneous graphs are not supported"
+        )
     if edge_index.ndim != 2 or len(edge_index) != 2 or edge_index.is_floating_point():
         raise InputError(f"edge_index must be (2, edges) integers, not {tuple(edge_index.shape)}")
     if ((edge_index < 0) | (edge_index >= n)).any():
         raise InputError(f"edge_index names a node outside 0 to {n - 1}")
 
 
-def _neighbours(n: int, edge_index: Tensor, curvature: Tensor) -> Neighbours:
-    check_edge_index(n, edge_index)
+def _check_curvature(curvature: object, edge_index: Tensor) -> None:
+    if not isinstance(curvature, Tensor):
+        raise InputError("curvature must be a tensor, such as AddCurvature's edge_curvature")
     if curvature.shape not in (edge_index.shape[1:], (edge_index.shape[1], 1)):
         raise InputError(
             f"curvature has shape {tuple(curvature.shape)}, but edge_index has "
             f"{edge_index.shape[1]} columns. Apply AddCurvature after any step that changes edges"
         )
-    proper = edge_index[0] != edge_index[1]
+
+
+def _rounded_asinh(curvature: Tensor) -> Tensor:
+    """What the sampler feeds the MLP. A gradient passes straight through the rounding."""
+    exact = curvature.asinh()
+    rounded = (exact.detach() * CURVATURE_RESOLUTION).round() / CURVATURE_RESOLUTION
+    return rounded + (exact - exact.detach())
+
+
+def _suits(neighbours: Neighbours, u: Tensor) -> bool:
+    """The kernels check no bounds, so a cached graph serves only as many nodes as it has."""
+    cached = neighbours.curvatures
+    return (len(neighbours), cached.device, cached.dtype) == (len(u), u.device, u.dtype)
+
+
+def _indptr(row_lengths: Tensor) -> Tensor:
+    return torch.cat([row_lengths.new_zeros(1), row_lengths.cumsum(0)]).int()
+
+
+def _with_self_loops(n: int, edge_index: Tensor, curvature: Tensor) -> Neighbours:
+    not_loop = edge_index[0] != edge_index[1]
     loops = torch.arange(n, device=edge_index.device).expand(2, n)
-    sources, targets = torch.cat([loops, edge_index[:, proper]], 1)
-    curvature = torch.cat([curvature.new_zeros(n), curvature.detach().flatten()[proper]])
+    sources, targets = torch.cat([loops, edge_index[:, not_loop]], 1)
+    order = targets.argsort(stable=True)
+    curvature = torch.cat([curvature.new_zeros(n), curvature[not_loop]])[order]
     if not curvature.isfinite().all():
         raise InputError("curvature must be finite")
-    order = targets.argsort(stable=True)
-    levels, level = curvature[order].unique(return_inverse=True)
-    degrees = targets.bincount(minlength=n)
-    indptr = torch.cat([degrees.new_zeros(1), degrees.cumsum(0)])
-    ones = torch.ones_like(curvature)
+    if curvature.requires_grad:  # equal values still need a gradient each
+        distinct, index = curvature, torch.arange(len(order), device=order.device)
+    else:
+        distinct, index = curvature.unique(return_inverse=True)
+    degrees, ones = targets.bincount(minlength=n), torch.ones_like(curvature)
     return Neighbours(
-        indptr.int(), sources[order].int(), ones, degrees.to(ones.dtype), levels, level.int()
+        _indptr(degrees), sources[order].int(), ones, degrees.to(ones.dtype), distinct, index.int()
     )

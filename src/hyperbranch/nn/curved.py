@@ -1,4 +1,4 @@
-"""A layer's space, with its trainable c."""
+"""A layer's space, with its trainable c. Both kinds take and return tangent vectors."""
 
 import math
 from typing import Literal, TypeAlias
@@ -7,78 +7,86 @@ import torch
 from torch import Tensor, nn
 
 from hyperbranch.geometry import tangent
+from hyperbranch.geometry.distance import distance_from_sinh, to_unit_ball
 from hyperbranch.geometry.space import check_curvature
-from hyperbranch.nn.backend import backend
+from hyperbranch.nn.fused import backend
 
 SpaceName: TypeAlias = Literal["poincare", "lorentz", "euclidean"]
 
 
 class FlatSpace(nn.Module):
-    """Euclidean space. Like `CurvedSpace`, it takes and returns tangent vectors."""
+    """Euclidean space, with the methods of `CurvedSpace`."""
 
     def c(self) -> float:
         return 0.0
 
-    def on_ball(self, v: Tensor) -> Tensor:
+    def as_ball_tangents(self, v: Tensor) -> Tensor:
         return v
 
-    def translate(self, u: Tensor, b: Tensor) -> Tensor:
+    def add_bias(self, u: Tensor, b: Tensor) -> Tensor:
         return u + b
 
-    def lift(self, v: Tensor) -> Tensor:
+    def to_points(self, v: Tensor) -> Tensor:
         return v
 
     def centroid(self, total: Tensor) -> Tensor:
         return total
 
     def squared_distances(self, v: Tensor, pairs: Tensor) -> Tensor:
-        return backend(v).squared_gaps(pairs, v)
+        return backend(v).squared_distances(pairs, v)
 
 
 class CurvedSpace(nn.Module):
-    """Hyperbolic space, in which a tangent vector v has length `stretch`·‖v‖.
+    """Hyperbolic space, in which exp₀(v) lies λ₀·‖v‖ from the origin.
 
-    What trains is the logarithm of √c's change, so c stays positive and decays to where it began.
+    `lambda_0` is 2 for the Poincaré ball and 1 for the hyperboloid. The parameter `change` is
+    log(√c/√c₀), so c stays positive, and weight decay draws it back to its initial value c₀.
     """
 
-    def __init__(self, stretch: float, c: float, trainable: bool) -> None:
+    def __init__(self, lambda_0: float, c: float, trainable: bool) -> None:
         super().__init__()
         check_curvature(c)
-        self.stretch, self.first_scale = stretch, stretch * math.sqrt(c)
+        self.lambda_0, self.initial_scale = lambda_0, lambda_0 * math.sqrt(c)
         self.change = nn.Parameter(torch.zeros(()), requires_grad=trainable)
 
     def reset_parameters(self) -> None:
         nn.init.zeros_(self.change)
 
     def scale(self) -> Tensor:
-        return self.first_scale * self.change.exp()
+        """λ₀·√c, in float32 at least."""
+        return self.initial_scale * at_least_float32(self.change).exp()
 
     def c(self) -> float:
-        return (self.first_scale * math.exp(self.change.item()) / self.stretch) ** 2
+        return (self.initial_scale * math.exp(self.change.item()) / self.lambda_0) ** 2
 
-    def on_ball(self, v: Tensor) -> Tensor:
-        """The ball's tangent vectors for the same points."""
-        return v * (self.stretch / 2)
+    def as_ball_tangents(self, v: Tensor) -> Tensor:
+        """The Poincaré ball's tangent vectors for the same points."""
+        return v * (self.lambda_0 / 2)
 
-    def translate(self, u: Tensor, b: Tensor) -> Tensor:
-        return tangent.translate(u, b, self.scale())
+    def add_bias(self, u: Tensor, b: Tensor) -> Tensor:
+        return tangent.mobius_add_bias(u, b, self.scale())
 
-    def lift(self, v: Tensor) -> Tensor:
-        """Points whose weighted sum `centroid` takes."""
+    def to_points(self, v: Tensor) -> Tensor:
+        """The points whose weighted sum `centroid` takes."""
         return tangent.to_hyperboloid(v, self.scale())
 
     def centroid(self, total: Tensor) -> Tensor:
-        return tangent.centroid(total, self.scale())
+        return tangent.lorentz_centroid(total, self.scale())
 
     def squared_distances(self, v: Tensor, pairs: Tensor) -> Tensor:
         """d² between the points of (2, pairs) rows of v."""
-        scale, sums = self.scale(), backend(v)
-        points, factors = tangent.to_ball(v, scale)
-        gaps = sums.squared_gaps(pairs, points).clamp_min(1e-12).sqrt()
-        chords = gaps * sums.take(factors, pairs[0]) * sums.take(factors, pairs[1])
-        return (chords.asinh() * (2 * self.stretch / scale)).square()
+        scale, ops = self.scale(), backend(v)
+        points, factors = to_unit_ball(v, scale)
+        euclidean = ops.squared_distances(pairs, points).clamp_min(1e-12).sqrt()
+        sinh_half = euclidean * ops.take(factors, pairs[0]) * ops.take(factors, pairs[1])
+        return distance_from_sinh(sinh_half, scale / self.lambda_0).square()
 
 
 def make_space(name: SpaceName, c: float, trainable: bool) -> FlatSpace | CurvedSpace:
-    stretch = {"poincare": 2.0, "lorentz": 1.0, "euclidean": None}[name]
-    return CurvedSpace(stretch, c, trainable) if stretch else FlatSpace()
+    lambda_0 = {"poincare": 2.0, "lorentz": 1.0, "euclidean": None}[name]
+    return CurvedSpace(lambda_0, c, trainable) if lambda_0 else FlatSpace()
+
+
+def at_least_float32(x: Tensor) -> Tensor:
+    """Hyperbolic functions overflow in half precision."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))

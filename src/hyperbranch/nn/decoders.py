@@ -7,9 +7,13 @@ from hyperbranch.nn.linear import Linear
 
 
 def fermi_dirac_loss(squared: Tensor, links: int, radius: float, temperature: float) -> Tensor:
-    """Cross-entropy of p = 1/(exp((d² − r)/t) + 1). The first `links` pairs are the edges."""
-    apart = (squared - radius) / temperature
-    losses = functional.softplus(apart[:links]).sum() + functional.softplus(-apart[links:]).sum()
+    """Cross-entropy of the Fermi–Dirac decoder, p = 1/(exp((d² − r)/t) + 1), for each link.
+
+    `squared` holds the (pairs,) d². The first `links` pairs are edges, and the others non-edges.
+    The decoder is from Krioukov et al. (2010), as HGCN (Chami et al. 2019) uses it.
+    """
+    logits = (radius - squared) / temperature
+    losses = functional.softplus(-logits[:links]).sum() + functional.softplus(logits[links:]).sum()
     return losses / max(links, 1)
 
 

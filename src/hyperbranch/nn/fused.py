@@ -1,16 +1,45 @@
-"""The functions of `plain.py` on the CPU, as kernels that hold no (entries, dim) tensor."""
+"""The functions of `plain.py` on the CPU, as kernels that hold no (entries, dim) tensor.
 
-from typing import Any
+Autograd cannot see into a kernel. So where a gradient must itself be differentiable, as under
+`create_graph=True`, it is taken from the plain function instead.
+"""
 
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
-from hyperbranch.nn import kernels
+from hyperbranch.nn import kernels, plain
 from hyperbranch.nn.sparse import SparseRows
+
+Gradients: TypeAlias = tuple[Tensor | None, ...]
+
+
+def backend(x: Tensor) -> ModuleType:
+    """This module if its kernels can take the tensor, and otherwise `plain`."""
+    return (
+        sys.modules[__name__] if x.is_cpu and x.dtype in (torch.float32, torch.float64) else plain
+    )
 
 
 def _call(kernel: Any, *tensors: Tensor) -> None:
     kernel(*(tensor.detach().contiguous().numpy() for tensor in tensors))
+
+
+def _differentiable_gradients(
+    ctx: Any, function: Callable[..., Tensor], inputs: tuple[Any, ...], d_out: Tensor
+) -> Gradients:
+    """The gradients of a plain function, with a graph of their own."""
+    needs = ctx.needs_input_grad
+    # One input may derive from another. Aliases keep that path out of the partial derivatives.
+    aliases = [x.view_as(x) if needed else x for x, needed in zip(inputs, needs, strict=True)]
+    wanted = [x for x, needed in zip(aliases, needs, strict=True) if needed]
+    gradients = iter(torch.autograd.grad(function(*aliases), wanted, d_out, create_graph=True))
+    return tuple(next(gradients) if needed else None for needed in needs)
 
 
 class _Take(Function):
@@ -20,9 +49,10 @@ class _Take(Function):
         return x.index_select(0, index)
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, d_out: Tensor) -> Gradients:
         d_x = d_out.new_zeros(ctx.size)
+        if torch.is_grad_enabled():
+            return d_x.index_add(0, ctx.index, d_out), None
         _call(kernels.add_at, ctx.index, d_out, d_x)
         return d_x, None
 
@@ -30,58 +60,81 @@ class _Take(Function):
 class _WeightedSum(Function):
     @staticmethod
     def forward(ctx: Any, pattern: SparseRows, weights: Tensor, x: Tensor) -> Tensor:
-        ctx.matrix, ctx.shape = (pattern.indptr, pattern.columns, weights), x.shape
+        ctx.pattern = pattern
+        ctx.save_for_backward(weights, x)
         out = x.new_zeros(len(pattern), x.shape[1])
-        _call(kernels.gather_sum, *ctx.matrix, x, out)
+        _call(kernels.gather_sum, pattern.indptr, pattern.columns, weights, x, out)
         return out
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[None, None, Tensor]:
-        d_x = d_out.new_zeros(ctx.shape)
-        _call(kernels.scatter_sum, *ctx.matrix, d_out, d_x)
-        return None, None, d_x
+    def backward(ctx: Any, d_out: Tensor) -> Gradients:
+        pattern, (weights, x) = ctx.pattern, ctx.saved_tensors
+        if torch.is_grad_enabled():
+            inputs = pattern, weights, x
+            return _differentiable_gradients(ctx, plain.weighted_sum_of_messages, inputs, d_out)
+        d_weights, d_x = None, x.new_zeros(x.shape)
+        _call(kernels.scatter_sum, pattern.indptr, pattern.columns, weights, d_out, d_x)
+        if ctx.needs_input_grad[1]:
+            d_weights = weights.new_empty(weights.shape)
+            _call(kernels.entry_dots, pattern.indptr, pattern.columns, d_out, x, d_weights)
+        return None, d_weights, d_x
+
+
+def _softmax_sum_of_messages(
+    pattern: SparseRows, logits: Tensor, mixture: Tensor, mask: Tensor, x: Tensor
+) -> Tensor:
+    weights = plain.softmax_mixture(pattern, logits, mixture, mask)
+    return plain.weighted_sum_of_messages(pattern, weights, x)
 
 
 class _SoftmaxSum(Function):
     @staticmethod
     def forward(
-        ctx: Any, pattern: SparseRows, logits: Tensor, mix: Tensor, keep: Tensor, x: Tensor
+        ctx: Any, pattern: SparseRows, logits: Tensor, mixture: Tensor, mask: Tensor, x: Tensor
     ) -> Tensor:
-        ctx.pattern = pattern.indptr, pattern.columns
-        shares, weights = logits.new_empty(logits.shape), x.new_zeros(len(keep))
+        softmaxes, weights = logits.new_empty(logits.shape), x.new_zeros(len(mask))
         out = x.new_zeros(len(pattern), x.shape[1])
-        _call(kernels.softmax_sum_forward, *ctx.pattern, logits, mix, keep, x, shares, weights, out)
-        ctx.save_for_backward(shares, weights, mix, keep, x)
+        _call(
+            kernels.softmax_sum_forward, pattern.indptr, pattern.columns,
+            logits, mixture, mask, x, softmaxes, weights, out,
+        )  # fmt: skip
+        ctx.pattern = pattern
+        ctx.save_for_backward(logits, mixture, mask, x, softmaxes, weights)
         return out
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[None, Tensor, Tensor, None, Tensor]:
-        shares, _, mix, _, x = saved = ctx.saved_tensors
-        d_logits, d_mix, d_x = (x.new_zeros(tensor.shape) for tensor in (shares, mix, x))
-        _call(kernels.softmax_sum_backward, *ctx.pattern, *saved, d_out, d_logits, d_mix, d_x)
-        return None, d_logits, d_mix, None, d_x
+    def backward(ctx: Any, d_out: Tensor) -> Gradients:
+        pattern, (logits, mixture, mask, x, softmaxes, weights) = ctx.pattern, ctx.saved_tensors
+        if torch.is_grad_enabled():
+            inputs = pattern, logits, mixture, mask, x
+            return _differentiable_gradients(ctx, _softmax_sum_of_messages, inputs, d_out)
+        d_logits, d_mixture, d_x = (x.new_zeros(tensor.shape) for tensor in (logits, mixture, x))
+        _call(
+            kernels.softmax_sum_backward, pattern.indptr, pattern.columns,
+            softmaxes, weights, mixture, mask, x, d_out, d_logits, d_mixture, d_x,
+        )  # fmt: skip
+        return None, d_logits, d_mixture, None, d_x
 
 
-class _SquaredGaps(Function):
+class _SquaredDistances(Function):
     @staticmethod
     def forward(ctx: Any, pairs: Tensor, x: Tensor) -> Tensor:
         ctx.save_for_backward(pairs, x)
         out = x.new_empty(pairs.shape[1])
-        _call(kernels.gaps_forward, pairs, x, out)
+        _call(kernels.squared_distances_forward, pairs, x, out)
         return out
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[None, Tensor]:
+    def backward(ctx: Any, d_out: Tensor) -> Gradients:
         pairs, x = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            return _differentiable_gradients(ctx, plain.squared_distances, (pairs, x), d_out)
         d_x = x.new_zeros(x.shape)
-        _call(kernels.gaps_backward, pairs, x, d_out, d_x)
+        _call(kernels.squared_distances_backward, pairs, x, d_out, d_x)
         return None, d_x
 
 
 take = _Take.apply
-weighted_sum = _WeightedSum.apply  # the weights are constants: they get no gradient
+weighted_sum = _WeightedSum.apply
 softmax_sum = _SoftmaxSum.apply
-squared_gaps = _SquaredGaps.apply
+squared_distances = _SquaredDistances.apply

@@ -39,50 +39,58 @@ def scatter_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Ar
 
 
 @kernel(fastmath=_FAST)
+def entry_dots(indptr: Array, columns: Array, left: Array, right: Array, out: Array) -> None:
+    """out = leftᵢ·rightⱼ for each entry (i, j)."""
+    for i in range(len(indptr) - 1):
+        for e in range(indptr[i], indptr[i + 1]):
+            out[e] = _dot_rows(left, i, right, columns[e])
+
+
+@kernel(fastmath=_FAST)
 def softmax_sum_forward(
-    indptr: Array, columns: Array, logits: Array, mix: Array, keep: Array, x: Array,
-    shares: Array, weights: Array, out: Array,
+    indptr: Array, columns: Array, logits: Array, mixture: Array, mask: Array, x: Array,
+    softmaxes: Array, weights: Array, out: Array,
 ) -> None:  # fmt: skip
-    """Fill in each row's softmaxes `shares`, their blend `weights`, and the weighted sum."""
+    """Fill in each row's `softmaxes`, their mixture `weights`, and the weighted sum."""
     for i in range(len(indptr) - 1):
         start, stop = indptr[i], indptr[i + 1]
-        for k in range(len(mix)):
+        for k in range(len(mixture)):
             top = logits[k, start]
             for e in range(start, stop):
                 top = max(top, logits[k, e])
             total = x.dtype.type(0)
             for e in range(start, stop):
-                shares[k, e] = np.exp(logits[k, e] - top)
-                total += shares[k, e]
+                softmaxes[k, e] = np.exp(logits[k, e] - top)
+                total += softmaxes[k, e]
             for e in range(start, stop):
-                shares[k, e] /= total
-                weights[e] += mix[k] * shares[k, e] * keep[e]
+                softmaxes[k, e] /= total
+                weights[e] += mixture[k] * softmaxes[k, e] * mask[e]
         for e in range(start, stop):
             _add_row(out, i, weights[e], x, columns[e])
 
 
 @kernel(fastmath=_FAST)
 def softmax_sum_backward(
-    indptr: Array, columns: Array, shares: Array, weights: Array, mix: Array, keep: Array,
-    x: Array, d_out: Array, d_logits: Array, d_mix: Array, d_x: Array,
+    indptr: Array, columns: Array, softmaxes: Array, weights: Array, mixture: Array, mask: Array,
+    x: Array, d_out: Array, d_logits: Array, d_mixture: Array, d_x: Array,
 ) -> None:  # fmt: skip
     d_weights = np.empty_like(weights)
     for i in range(len(indptr) - 1):
         start, stop = indptr[i], indptr[i + 1]
         for e in range(start, stop):
-            d_weights[e] = keep[e] * _dot_rows(d_out, i, x, columns[e])
+            d_weights[e] = mask[e] * _dot_rows(d_out, i, x, columns[e])
             _add_row(d_x, columns[e], weights[e], d_out, i)
-        for k in range(len(mix)):
+        for k in range(len(mixture)):
             mean = x.dtype.type(0)
             for e in range(start, stop):
-                mean += shares[k, e] * d_weights[e]
+                mean += softmaxes[k, e] * d_weights[e]
             for e in range(start, stop):
-                d_logits[k, e] = mix[k] * shares[k, e] * (d_weights[e] - mean)
-            d_mix[k] += mean
+                d_logits[k, e] = mixture[k] * softmaxes[k, e] * (d_weights[e] - mean)
+            d_mixture[k] += mean
 
 
 @kernel(fastmath=_FAST)
-def gaps_forward(pairs: Array, x: Array, out: Array) -> None:
+def squared_distances_forward(pairs: Array, x: Array, out: Array) -> None:
     """out = ‖xᵢ − xⱼ‖² for each pair."""
     for p in range(len(out)):
         i, j = pairs[0, p], pairs[1, p]
@@ -93,14 +101,14 @@ def gaps_forward(pairs: Array, x: Array, out: Array) -> None:
 
 
 @kernel(fastmath=_FAST)
-def gaps_backward(pairs: Array, x: Array, d_out: Array, d_x: Array) -> None:
+def squared_distances_backward(pairs: Array, x: Array, d_out: Array, d_x: Array) -> None:
     for p in range(len(d_out)):
         i, j = pairs[0, p], pairs[1, p]
         twice = d_out[p] + d_out[p]
         for d in range(x.shape[1]):
-            pull = twice * (x[i, d] - x[j, d])
-            d_x[i, d] += pull
-            d_x[j, d] -= pull
+            gradient = twice * (x[i, d] - x[j, d])
+            d_x[i, d] += gradient
+            d_x[j, d] -= gradient
 
 
 @kernel(fastmath=_FAST)

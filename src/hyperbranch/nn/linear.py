@@ -2,15 +2,16 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.lazy import LazyModuleMixin
 
-from hyperbranch.nn.backend import backend
+from hyperbranch.nn.fused import backend
 from hyperbranch.nn.sparse import SparseRows
 
 _STEPS = 256
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """Dropout at the nearest multiple of 1/256. It draws a byte an entry, not a whole number."""
+    """Dropout at the nearest multiple of 1/256. One random byte an entry makes it fast."""
     dropped = min(round(rate * _STEPS), _STEPS - 1)
     if not (training and dropped):
         return x
@@ -36,3 +37,23 @@ class Linear(nn.Module):
             values = dropout(x.values, self.dropout, self.training)
             return backend(values).weighted_sum(x, values, self.weight)
         return dropout(x, self.dropout, self.training) @ self.weight
+
+
+class LazyLinear(LazyModuleMixin, Linear):
+    """A `Linear` that takes its number of inputs from its first input, or from loaded weights."""
+
+    cls_to_become = Linear  # type: ignore[assignment]
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(0, outputs)  # type: ignore[call-arg]
+        self.outputs = outputs
+        self.weight = nn.UninitializedParameter()
+
+    def reset_parameters(self) -> None:
+        if not self.has_uninitialized_params():  # type: ignore[misc]
+            super().reset_parameters()
+
+    def initialize_parameters(self, x: Tensor) -> None:  # type: ignore[override]
+        if isinstance(self.weight, nn.UninitializedParameter):
+            self.weight.materialize((x.shape[1], self.outputs))
+            self.reset_parameters()

@@ -1,6 +1,6 @@
-"""The sums over neighbours in plain PyTorch, for any device. `fused.py` has their fast twins.
+"""Sums over neighbours in plain PyTorch, for any device. `fused.py` has faster ones for the CPU.
 
-Every gather is an embedding lookup, whose gradient a GPU adds up in a fixed order.
+Rows are gathered by `embedding` and summed by `index_put`, as a GPU runs both in a fixed order.
 """
 
 import torch
@@ -16,7 +16,7 @@ def take(x: Tensor, index: Tensor) -> Tensor:
 
 
 def weighted_sum(pattern: SparseRows, weights: Tensor, x: Tensor) -> Tensor:
-    """outᵢ = Σⱼ wᵢⱼ·xⱼ, with one weight an entry."""
+    """outᵢ = Σⱼ wᵢⱼ·xⱼ, with one weight an entry. PyTorch has no second derivative for this."""
     return functional.embedding_bag(
         pattern.columns,
         x,
@@ -27,23 +27,36 @@ def weighted_sum(pattern: SparseRows, weights: Tensor, x: Tensor) -> Tensor:
     )
 
 
+def weighted_sum_of_messages(pattern: SparseRows, weights: Tensor, x: Tensor) -> Tensor:
+    """`weighted_sum` with derivatives of every order. It holds an (entries, dim) tensor."""
+    return _row_sums(pattern, weights[:, None] * functional.embedding(pattern.columns, x))
+
+
 def softmax(pattern: SparseRows, logits: Tensor) -> Tensor:
     """The softmax of (entries,) logits within each row. No row may be empty."""
     top = torch.segment_reduce(logits.detach(), "max", offsets=pattern.indptr, unsafe=True)
-    shares = (logits - top[pattern.rows]).exp()
-    totals = torch.segment_reduce(shares, "sum", offsets=pattern.indptr, unsafe=True)
-    return shares / take(totals, pattern.rows)
+    exponentials = (logits - top[pattern.rows]).exp()
+    return exponentials / take(_row_sums(pattern, exponentials), pattern.rows)
+
+
+def softmax_mixture(pattern: SparseRows, logits: Tensor, mixture: Tensor, mask: Tensor) -> Tensor:
+    """wᵢⱼ = maskᵢⱼ·Σₖ mixtureₖ·softmaxⱼ(logitsₖᵢⱼ), with logits of shape (k, entries)."""
+    return mask * (mixture @ torch.stack([softmax(pattern, row) for row in logits]))
 
 
 def softmax_sum(
-    pattern: SparseRows, logits: Tensor, mix: Tensor, keep: Tensor, x: Tensor
+    pattern: SparseRows, logits: Tensor, mixture: Tensor, mask: Tensor, x: Tensor
 ) -> Tensor:
-    """outᵢ = Σⱼ keepᵢⱼ·(Σₖ mixₖ·softmaxⱼ(logitsₖᵢⱼ))·xⱼ, with logits of shape (k, entries)."""
-    shares = torch.stack([softmax(pattern, row) for row in logits])
-    return weighted_sum(pattern, keep * (mix @ shares), x)
+    """outᵢ = Σⱼ wᵢⱼ·xⱼ, with the weights of `softmax_mixture`. The mask is a constant."""
+    return weighted_sum(pattern, softmax_mixture(pattern, logits, mixture, mask), x)
 
 
-def squared_gaps(pairs: Tensor, x: Tensor) -> Tensor:
+def squared_distances(pairs: Tensor, x: Tensor) -> Tensor:
     """‖xᵢ − xⱼ‖² for (2, pairs) indices."""
     first, second = functional.embedding(pairs, x)
     return (first - second).square().sum(-1)
+
+
+def _row_sums(pattern: SparseRows, values: Tensor) -> Tensor:
+    sums = values.new_zeros(len(pattern), *values.shape[1:])
+    return sums.index_put((pattern.rows,), values, accumulate=True)

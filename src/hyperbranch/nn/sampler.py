@@ -1,8 +1,10 @@
 """Neighbours from the graph's CSR arrays: all of them, in blocks, or a sample."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,7 +16,8 @@ from hyperbranch.nn.sparse import Neighbours
 from hyperbranch.runtime.compiled import kernel
 
 BLOCK_ENTRIES = 2**20
-_LEVELS_PER_UNIT = 64
+CURVATURE_RESOLUTION = 64
+"""asinh κ is rounded to a multiple of 1/64, so that the curvature MLP runs on few values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +29,40 @@ class Block:
 
 
 class Sampler:
-    """Cuts blocks out of one graph, whose curvature was computed once on the whole of it."""
+    """Cuts blocks out of one graph, whose curvature was computed once on the whole of it.
 
-    def __init__(self, graph: Graph, curvature: Array, device: str) -> None:
+    Sampling changes nothing in a sampler, so threads may share one.
+    """
+
+    def __init__(
+        self, graph: Graph, curvature: Array, device: str, resolution: int = CURVATURE_RESOLUTION
+    ) -> None:
         self.graph, self.device = graph, device
-        # asinh leaves values near zero alone, and tames Forman's, which run into the thousands.
-        steps = np.rint(np.arcsinh(curvature) * _LEVELS_PER_UNIT).astype(np.int16)
+        # asinh leaves values near zero alone, and shrinks Forman's, which run into the thousands.
+        steps = np.rint(np.arcsinh(curvature) * resolution).astype(np.int16)
         lowest, highest = steps.min(initial=0), steps.max(initial=0)
-        self.levels = torch.arange(lowest, highest + 1, device=device) / _LEVELS_PER_UNIT
-        self.loop_level = -int(lowest)
+        self._curvatures = torch.arange(lowest, highest + 1, device=device) / resolution
+        self._index_of_zero = -int(lowest)
         matrix = graph.matrix(steps - lowest)
-        self.indptr, self.indices, self.level = matrix.indptr, matrix.indices, matrix.data
-        self._column = np.full(graph.n_nodes, -1, np.int32)
+        self._csr = matrix.indptr, matrix.indices, matrix.data
+        self._degrees = graph.degrees
+
+    def without(self, edges: Array) -> Self:
+        """A sampler of the graph less these distinct edges, given as rows of `graph.edges`.
+
+        The other edges keep the curvature that they have in the whole graph.
+        """
+        _, indices, curvature_index = self._csr
+        kept = np.ones(self.graph.n_edges, bool)
+        kept[edges] = False
+        kept = kept[self._edge_of_entry]
+        other = copy.copy(self)
+        vars(other).pop("whole", None)
+        removed = np.bincount(self.graph.edges[edges].ravel(), minlength=self.graph.n_nodes)
+        other._degrees = self._degrees - removed
+        indptr = np.append(0, other._degrees.cumsum()).astype(self._csr[0].dtype)
+        other._csr = indptr, indices[kept], curvature_index[kept]
+        return other
 
     @cached_property
     def whole(self) -> Block:
@@ -46,62 +71,73 @@ class Sampler:
     def blocks(self) -> Iterator[Block]:
         """Every node with all its neighbours, in order, about `BLOCK_ENTRIES` at a time."""
         nodes = np.arange(self.graph.n_nodes)
-        block_of = (self.indptr[:-1] + nodes) // BLOCK_ENTRIES
+        block_of = (self._csr[0][:-1] + nodes) // BLOCK_ENTRIES
         return map(self.complete, np.split(nodes, np.flatnonzero(np.diff(block_of)) + 1))
 
     def hops(
-        self, targets: Array, depth: int, most: int, rng: np.random.Generator | None
+        self, targets: Array, depth: int, size: int, rng: np.random.Generator | None
     ) -> list[Block]:
-        """The blocks that lead to the targets, outermost first. Without `rng`, all neighbours."""
+        """The blocks that lead to the targets, outermost first.
+
+        With `rng`, each node has a sample of `size` neighbours, and without it all of them.
+        """
         blocks: list[Block] = []
         for _ in range(depth):
             if rng is None:
                 blocks.insert(0, self.complete(targets))
             else:
-                blocks.insert(0, self.sample(targets, most, rng.random(len(targets))))
+                blocks.insert(0, self.sample(targets, size, rng.random(len(targets))))
             targets = blocks[0].sources
         return blocks
 
     def complete(self, targets: Array) -> Block:
+        """All neighbours of each distinct target."""
         return self.sample(targets, self.graph.n_nodes, np.zeros(len(targets)))
 
-    def sample(self, targets: Array, most: int, draws: Array) -> Block:
-        """Up to `most` neighbours of each distinct target, chosen by its draw from [0, 1)."""
-        most = min(most, self.graph.n_nodes)
-        sources, indptr, columns, counts, level = _cut_block(
-            self.indptr, self.indices, self.level, self.loop_level,
-            targets.astype(np.int32), most, draws, self._column,
+    def sample(self, targets: Array, size: int, draws: Array) -> Block:
+        """Up to `size` neighbours of each distinct target, chosen by its draw from [0, 1)."""
+        sources, indptr, columns, counts, curvature_index = _sample_block(
+            *self._csr, self._index_of_zero,
+            targets.astype(np.int32), min(size, self.graph.n_nodes), draws,
         )  # fmt: skip
-        degrees = (self.graph.degrees[sources] + 1).astype(np.float32)
-        pattern = map(self.tensor, (indptr, columns, counts, degrees))
-        return Block(sources, Neighbours(*pattern, self.levels, self.tensor(level)))  # type: ignore[call-arg]
+        neighbours = Neighbours(
+            self.tensor(indptr),
+            self.tensor(columns),
+            self.tensor(counts),
+            self.tensor((self._degrees[sources] + 1).astype(np.float32)),
+            self._curvatures,
+            self.tensor(curvature_index),
+        )
+        return Block(sources, neighbours)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
+    @cached_property
+    def _edge_of_entry(self) -> Array:
+        return self.graph.matrix(np.arange(self.graph.n_edges, dtype=np.int32)).data
+
 
 @kernel()
-def _cut_block(
-    indptr: Array, indices: Array, levels: Array, loop_level: int,
-    targets: Array, most: int, draws: Array, column_of: Array,
+def _sample_block(
+    indptr: Array, indices: Array, curvature_of_entry: Array, curvature_of_loop: int,
+    targets: Array, size: int, draws: Array,
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
-    """Evenly spaced neighbours from a random start: distinct, and each as likely as another.
-
-    `column_of` is scratch space, −1 before and after.
-    """
+    """Systematic sampling: evenly spaced neighbours from a random start, all equally likely."""
+    column_of = np.full(len(indptr) - 1, -1, np.int32)
     starts = np.zeros(len(targets) + 1, np.int32)
     for row, node in enumerate(targets):
-        starts[row + 1] = starts[row] + 1 + min(indptr[node + 1] - indptr[node], most)
+        starts[row + 1] = starts[row] + 1 + min(indptr[node + 1] - indptr[node], size)
         column_of[node] = row
     entries, found = starts[-1], len(targets)
     sources = np.empty(min(entries, len(column_of)), np.int32)
     sources[:found] = targets
-    columns, level = np.empty(entries, np.int32), np.empty(entries, np.int32)
+    columns, curvature = np.empty(entries, np.int32), np.empty(entries, np.int32)
     counts = np.ones(entries, np.float32)
     for row, node in enumerate(targets):
         first, degree = starts[row], indptr[node + 1] - indptr[node]
-        columns[first], level[first] = row, loop_level
-        taken, offset = min(degree, most), min(int(draws[row] * degree), degree - 1)
+        columns[first], curvature[first] = row, curvature_of_loop
+        taken, offset = min(degree, size), min(int(draws[row] * degree), degree - 1)
         for k in range(taken):
             entry = indptr[node] + (k if taken == degree else (k * degree + offset) // taken)
             other = indices[entry]
@@ -109,7 +145,6 @@ def _cut_block(
                 column_of[other], sources[found] = found, other
                 found += 1
             e = first + 1 + k
-            columns[e], level[e], counts[e] = column_of[other], levels[entry], degree / taken
-    for k in range(found):
-        column_of[sources[k]] = -1
-    return sources[:found], starts, columns, counts, level
+            columns[e], counts[e] = column_of[other], degree / taken
+            curvature[e] = curvature_of_entry[entry]
+    return sources[:found], starts, columns, counts, curvature

@@ -39,9 +39,9 @@ class Neighbours(SparseRows):
 
     degrees: Tensor
     """(sources,) each node's degree in the whole graph, its self-loop included."""
-    levels: Tensor
-    """(levels,) the distinct curvatures."""
-    level: Tensor
+    curvatures: Tensor
+    """The distinct inputs of the curvature MLP."""
+    curvature_index: Tensor
     """(entries,) int32: which of them each entry has."""
 
     @cached_property

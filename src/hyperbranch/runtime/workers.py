@@ -82,10 +82,20 @@ def replicate(module: "torch.nn.Module", device: "torch.device") -> "torch.nn.Mo
         for part in module.modules():
             if isinstance(part, Embedding | EmbeddingBag):
                 part.sparse = False
-    # Every worker built the same weights and holds the same data, so neither is sent.
-    return DistributedDataParallel(
-        module, init_sync=False, broadcast_buffers=False, find_unused_parameters=True
-    )
+    # Buffers hold data, of which every worker has its own copy.
+    return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
+
+
+def share_running_statistics(module: "torch.nn.Module") -> None:
+    """Give every worker the first one's batch normalisation, so that all predict alike."""
+    if _count == 1:
+        return
+    from torch import distributed, nn
+
+    for part in module.modules():
+        if isinstance(part, nn.BatchNorm1d):
+            for buffer in part.buffers():
+                distributed.broadcast(buffer, 0)
 
 
 def share(batch: Any) -> Any:

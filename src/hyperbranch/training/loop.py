@@ -77,6 +77,8 @@ class TrainingState(Stored, stored_as="TrainingState"):
     best: dict[str, Array] | None = None
     weights: dict[str, Array] | None = None
     moments: Any = None
+    decays_sparse: bool = False
+    """Whether weight decay reaches sparse embeddings. It did not in format version 1."""
 
 
 @contextmanager
@@ -128,12 +130,16 @@ class _Trainer:
     def __init__(self, learner: Learner, settings: TrainingSettings, run: Run) -> None:
         self.learner, self.settings, self.run = learner, settings, run
         self.device = torch.device(run.device)
-        self.state: TrainingState = run.restore() or TrainingState()
+        self.state: TrainingState = run.restore() or TrainingState(decays_sparse=True)
         if self.state.weights is not None:
             load_weights(learner, self.state.weights)
         self.loss_of = workers.replicate(learner, self.device)
         self.optimiser = Optimiser(
-            learner, learner.parameter_groups(), settings.learning_rate, settings.weight_decay
+            learner,
+            learner.parameter_groups(),
+            settings.learning_rate,
+            settings.weight_decay,
+            decays_sparse=self.state.decays_sparse,
         )
         if self.state.moments is not None:
             self.optimiser.load(self.state.moments)
@@ -163,6 +169,7 @@ class _Trainer:
             )
         state.losses.append(loss)
         self.learner.eval()
+        workers.share_running_statistics(self.learner)
         with torch.no_grad():
             score = workers.agree(self.learner.validate())
         if score is not None:

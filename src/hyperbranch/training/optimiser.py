@@ -9,21 +9,39 @@ from torch import nn
 class Optimiser:
     """Sparse embeddings get lazy Adam, whose step costs a batch's rows and not the whole table.
 
-    Lazy Adam has no weight decay.
+    Their weight decay is lazy too: a row decays in the steps that use it.
     """
 
     def __init__(
-        self, module: nn.Module, groups: list[dict[str, Any]], rate: float, decay: float
+        self,
+        module: nn.Module,
+        groups: list[dict[str, Any]],
+        learning_rate: float,
+        weight_decay: float,
+        *,
+        decays_sparse: bool = True,
     ) -> None:
         tables = {m.weight for m in module.modules() if getattr(m, "sparse", False) is True}
         self._parts: list[torch.optim.Optimizer] = []
-        if dense := _narrowed(groups, set(module.parameters()) - tables):
-            self._parts.append(torch.optim.Adam(dense, rate, weight_decay=decay, fused=True))
-        if sparse := _narrowed(groups, tables):
-            self._parts.append(torch.optim.SparseAdam(sparse, rate))
+        if dense := _restricted(groups, set(module.parameters()) - tables):
+            adam = torch.optim.Adam(dense, learning_rate, weight_decay=weight_decay, fused=True)
+            self._parts.append(adam)
+        if sparse := _restricted(groups, tables):
+            self._parts.append(torch.optim.SparseAdam(sparse, learning_rate))
+        self._sparse_decay = {
+            table: decay
+            for group in sparse
+            if decays_sparse and (decay := group.get("weight_decay", weight_decay))
+            for table in group["params"]
+        }
         self._rates = [group["lr"] for group in self._groups()]
 
+    @torch.no_grad()
     def step(self) -> None:
+        for table, decay in self._sparse_decay.items():  # SparseAdam has no weight decay of its own
+            if table.grad is not None:
+                table.grad = gradient = table.grad.coalesce()
+                gradient.values().add_(table[gradient.indices()[0]], alpha=decay)
         for part in self._parts:
             part.step()
             part.zero_grad()
@@ -53,6 +71,7 @@ class Optimiser:
         return [group for part in self._parts for group in part.param_groups]
 
 
-def _narrowed(groups: list[dict[str, Any]], wanted: set[Any]) -> list[dict[str, Any]]:
-    narrowed = [{**g, "params": [p for p in g["params"] if p in wanted]} for g in groups]
-    return [group for group in narrowed if group["params"]]
+def _restricted(groups: list[dict[str, Any]], wanted: set[Any]) -> list[dict[str, Any]]:
+    """The parameter groups with only the wanted parameters, less those that are left empty."""
+    restricted = [{**g, "params": [p for p in g["params"] if p in wanted]} for g in groups]
+    return [group for group in restricted if group["params"]]

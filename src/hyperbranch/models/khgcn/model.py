@@ -13,13 +13,13 @@ from hyperbranch.data.embedding import Embedding, distance_factors
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
 from hyperbranch.data.stored import Array
-from hyperbranch.geometry.tangent import FAR
+from hyperbranch.geometry.distance import MAX_RADIUS, cosh_to_squared_distance_
 from hyperbranch.models.base import ClassModel, LinkModel
 from hyperbranch.models.khgcn import defaults
 from hyperbranch.models.khgcn.learners import ClassLearner, LinkLearner
 from hyperbranch.models.khgcn.network import Encoder, has_free_vectors, layer_width
 from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
-from hyperbranch.nn.aggregation import SCORES
+from hyperbranch.nn.aggregation import AGGREGATIONS
 from hyperbranch.ricci.curvature import cached_curvature
 from hyperbranch.training.loop import seeded, train
 from hyperbranch.training.run import Run
@@ -100,6 +100,8 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
 
     radius: float
     temperature: float
+    max_radius: float = 15.0
+    """Longer tangent vectors are shortened to √c‖v‖ = this before they are scored."""
 
     settings_class: ClassVar = GnnLinkSettings
     uses_torch: ClassVar = True
@@ -113,7 +115,7 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
         history = train(LinkLearner(encoder, graph, problem.validation), settings, run)
         with torch.no_grad():
             points, weights = _points(encoder, encoder.all_nodes()), _weights(encoder, graph)
-        return cls(points, history, weights, settings.radius, settings.temperature)
+        return cls(points, history, weights, settings.radius, settings.temperature, MAX_RADIUS)
 
     @classmethod
     def obstacle(cls, problem: LinkProblem, settings: Any) -> str | None:
@@ -141,13 +143,13 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
         c, z = self.points.c, np.asarray(self.points.nodes, np.float64)
-        reach = np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True)
-        return distance_factors(z * (FAR / np.maximum(reach, FAR)), c)
+        radii = np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True)
+        return distance_factors(z * (self.max_radius / np.maximum(radii, self.max_radius)), c)
 
     def _scores(self, products: Array) -> Array:
         """Works in place, as a block of rows is large."""
         if c := self.points.c:
-            torch.from_numpy(products).clamp_min_(1).acosh_().square_().div_(c)
+            cosh_to_squared_distance_(torch.from_numpy(products), c)
         products -= self.radius
         products /= -self.temperature
         return products
@@ -175,13 +177,17 @@ def _announce(graph: Graph, given: GnnSettings, settings: GnnSettings) -> None:
 
 def _curvature(graph: Graph, settings: GnnSettings, run: Run, needed: bool = False) -> Array:
     """One value an edge. A method that never looks at them gets zeros, for free."""
-    if needed or (settings.layers and "curvature" in SCORES[settings.aggregation]):
+    if needed or (
+        settings.layers and "curvature" in AGGREGATIONS[settings.aggregation].score_names
+    ):
         return cached_curvature(graph, settings.curvature, settings.alpha, jobs=run.jobs)
     return np.zeros(graph.n_edges)
 
 
 def _points(encoder: Encoder, z: torch.Tensor) -> Embedding:
-    return Embedding(encoder.space.c(), nodes=encoder.space.on_ball(z).detach().cpu().numpy())
+    return Embedding(
+        encoder.space.c(), nodes=encoder.space.as_ball_tangents(z).detach().cpu().numpy()
+    )
 
 
 def _weights(encoder: Encoder, graph: Graph) -> dict[str, csr_array]:

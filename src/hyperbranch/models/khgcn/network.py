@@ -87,7 +87,7 @@ class Encoder(nn.Module):
             for block in self.sampler.blocks():
                 neighbours = block.neighbours
                 proper = neighbours.rows != neighbours.columns
-                for kind, weights in convolution.weights(
+                for kind, weights in convolution.learned_weights(
                     self._sources(block, h), neighbours
                 ).items():
                     found.setdefault(kind, []).append(weights[proper].cpu().numpy())

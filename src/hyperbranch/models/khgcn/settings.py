@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from hyperbranch.nn.aggregation import Aggregation
+from hyperbranch.nn.aggregation import AggregationName
 from hyperbranch.nn.curved import SpaceName
 from hyperbranch.ricci.curvature import CurvatureMethod
 from hyperbranch.training.loop import TrainingSettings
@@ -20,7 +20,7 @@ class GnnSettings(TrainingSettings):
     space: SpaceName = "poincare"
     c: float = Field(1.0, ge=1e-8, le=1e4)
     trainable_c: bool = True
-    aggregation: Aggregation = "curvatt"
+    aggregation: AggregationName = "curvatt"
     heads: int = Field(1, ge=1)
     centroid: bool = False
     skip: Literal["none", "add", "linear"] = "none"

@@ -11,12 +11,12 @@ from torch.nn import functional
 
 from hyperbranch.data.stored import Array
 from hyperbranch.geometry.lorentz import lorentz_exp0
-from hyperbranch.geometry.vectors import dot, norm
+from hyperbranch.geometry.space import dot, norm
 from hyperbranch.models.khime.context import COUNTS, CUES, Context
 from hyperbranch.models.khime.settings import KhimeSettings
-from hyperbranch.nn.backend import backend
 from hyperbranch.nn.convolution import Convolution
 from hyperbranch.nn.curved import make_space
+from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import Linear, dropout
 from hyperbranch.nn.sampler import Sampler
 from hyperbranch.nn.sparse import as_input
