@@ -37,6 +37,7 @@ def evaluate(
     min_weight: o.MinWeight = None,
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
+    hints: o.Hints = False,
     method: Annotated[
         str, typer.Option(metavar="A,B", help="The methods to compare.", rich_help_panel="Method")
     ] = "auto",

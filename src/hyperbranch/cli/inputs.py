@@ -34,7 +34,11 @@ def labelling_from(given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError("--namespace filters a taxonomy, and there is no --taxonomy")
     if annotations is None and given["evidence"] != "all":
         raise InputError("--evidence filters annotations, and there is no --annotations")
+    hints = given.get("hints", False)
+    if annotations is None and hints:
+        raise InputError("--hints come from annotations, and there is no --annotations")
+    filters = {"evidence": given["evidence"], "hints": hints}
     return {
         "taxonomy": taxonomy and hb.read_taxonomy(taxonomy, namespace=given["namespace"]),
-        "annotations": annotations and hb.read_annotations(annotations, evidence=given["evidence"]),
+        "annotations": annotations and hb.read_annotations(annotations, **filters),
     }

@@ -31,6 +31,7 @@ def inspect(
     min_weight: o.MinWeight = None,
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
+    hints: o.Hints = False,
     shape: Annotated[bool, typer.Option(help="Measure Gromov's δ and curvature.")] = True,
     seed: o.Seed = 0,
     jobs: o.Jobs = None,

@@ -74,6 +74,14 @@ Evidence = Annotated[
         rich_help_panel=_INPUTS,
     ),
 ]
+Hints = Annotated[
+    bool,
+    Option(
+        "--hints",
+        help="Learn from the rows that those two set aside, and from a GAF's descriptions.",
+        rich_help_panel=_INPUTS,
+    ),
+]
 
 Method = Annotated[
     str, Option(metavar="NAME", help="The method, or auto to choose.", rich_help_panel=_METHOD)

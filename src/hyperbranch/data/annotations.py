@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.hints import DESCRIPTIONS, Hints
 from hyperbranch.data.ids import (
     AMBIGUOUS,
     UNKNOWN,
@@ -22,6 +23,7 @@ from hyperbranch.data.ids import (
 )
 from hyperbranch.data.matching import SEVERAL, find_aliases, find_nodes
 from hyperbranch.data.problems import LabelProblem, SetAside
+from hyperbranch.data.sources import Source, joined_texts, text_rows
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.data.taxonomy import Taxonomy
@@ -48,6 +50,10 @@ class Annotations:
     """The evidence codes to keep, or None for all."""
     dates: Array | None = None
     """For each row, its date as an int32 YYYYMMDD, or 0 where it is unknown."""
+    descriptions: Array | None = None
+    """For each row, a few words about the node."""
+    hints: bool = False
+    """Whether the rows that are set aside, and the descriptions, inform the model."""
 
     def show(self, row: int) -> str:
         return f"{self.place(row)}: {self.nodes[row]} {self.labels[row]}"
@@ -99,7 +105,47 @@ def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> L
     graph = replace(_with_symbols(graph, given, nodes), inputs=(*graph.inputs, summary))
     direct, negated = _ones(keys[kept], shape), _ones(keys[denied], shape)
     set_aside = _set_aside(given, nodes, labels)
-    return LabelProblem(graph, taxonomy, direct, negated, dates=dates, set_aside=set_aside)
+    problem = LabelProblem(graph, taxonomy, direct, negated, dates=dates, set_aside=set_aside)
+    problem = _with_hints(problem, given, nodes, labels, summary)
+    if given.hints and given.descriptions is not None:
+        problem = replace(problem, graph=_with_descriptions(graph, given.descriptions, nodes))
+    return replace(problem, taxonomy=replace(taxonomy, other_namespaces=None))
+
+
+def _with_hints(
+    problem: LabelProblem, given: Annotations, nodes: Array, labels: Array, summary: InputSummary
+) -> LabelProblem:
+    """Hints are the rows that the evidence or the namespace sets aside. None is ND or NOT."""
+    graph, taxonomy = problem.graph, problem.taxonomy
+    evidence = pd.Series(np.full(len(nodes), "") if given.evidence is None else given.evidence)
+    usable = (nodes >= 0) & ~given.negated & (evidence != "ND").to_numpy()
+    rows = usable & (labels >= 0) & ~evidence.isin(given.wanted or evidence).to_numpy()
+    elsewhere = usable & (labels < 0) & (taxonomy.other_namespaces is not None)
+    if not given.hints:
+        if summary.role == "annotations" and (rows | elsewhere).any():
+            summary.notes.append("--hints lets the model learn from the rows that were set aside")
+        return problem
+    terms, other_ancestors = labels.copy(), csr_array((0, 0), dtype=np.float32)
+    if taxonomy.other_namespaces is not None:
+        others = taxonomy.other_namespaces()
+        found, other_ancestors = find_labels(others, given.labels), others.ancestors
+        terms[elsewhere] = taxonomy.n_labels + found[elsewhere]
+        rows |= elsewhere & (found >= 0)
+    summary.details.append(f"{rows.sum():,} of the rows that were set aside serve as hints")
+    if not rows.any():
+        return problem
+    dates = np.zeros(len(nodes), np.int32) if given.dates is None else given.dates
+    columns = nodes[rows], terms[rows], (evidence == "IEA").to_numpy()[rows], dates[rows]
+    shape = graph.n_nodes, taxonomy.n_labels + other_ancestors.shape[0]
+    return replace(problem, hints=Hints.from_rows(*columns, shape, other_ancestors))
+
+
+def _with_descriptions(graph: Graph, descriptions: Array, nodes: Array) -> Graph:
+    words = text_rows(joined_texts(nodes[nodes >= 0], descriptions[nodes >= 0], graph.n_nodes))
+    if not words.nnz:
+        return graph
+    others = (source for source in graph.sources if source.name != DESCRIPTIONS)
+    return replace(graph, sources=(*others, Source(DESCRIPTIONS, "text", words)))
 
 
 def _set_aside(given: Annotations, nodes: Array, labels: Array) -> SetAside | None:

@@ -56,6 +56,7 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
         direct=_with_empty_rows(problem.direct, added),
         negated=_with_empty_rows(problem.negated, added),
         dates=None if problem.dates is None else _with_empty_rows(problem.dates, added),
+        hints=problem.hints and problem.hints.with_empty_rows(added),
         validation=None,
     )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.hints import Hints
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.taxonomy import Taxonomy
 
@@ -57,6 +58,7 @@ class LabelProblem(Problem, stored_as="LabelProblem"):
     dates: csr_array | None = None
     """(nodes, labels) int32: the earliest date of each of `direct` as YYYYMMDD, if it has one."""
     set_aside: SetAside | None = None
+    hints: Hints | None = None
 
     @cached_property
     def closure(self) -> csr_array:

@@ -103,10 +103,20 @@ def hide_annotations(
 
 
 def without_annotations(problem: LabelProblem, hidden: csr_array) -> LabelProblem:
-    """The problem without the hidden annotations and their dates, and with no validation set."""
+    """The problem without the hidden annotations and their dates, and with no validation set.
+
+    A curated hint that implies a hidden annotation goes too, whatever its date.
+    """
     kept = problem.direct > hidden
     dates = None if problem.dates is None else csr_array(problem.dates.multiply(kept))
-    return replace(problem, direct=kept.astype(np.float32), dates=dates, validation=None)
+    hints = problem.hints and problem.hints.not_implying(hidden, problem.taxonomy)
+    direct = kept.astype(np.float32)
+    return replace(problem, direct=direct, dates=dates, hints=hints, validation=None)
+
+
+def with_hints_before(problem: LabelProblem, date: int) -> LabelProblem:
+    """The problem without the curated hints of this YYYYMMDD date or later, or of no date."""
+    return replace(problem, hints=problem.hints and problem.hints.before(date))
 
 
 def _draw_free_keys(n: int, taken: Array, count: int, rng: np.random.Generator) -> Array:

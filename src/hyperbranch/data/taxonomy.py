@@ -1,5 +1,6 @@
 """The DAG of labels with its transitive closure. Nothing here recurses, so depth is no danger."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,6 +34,10 @@ class Taxonomy(Stored, stored_as="Taxonomy", stored_fields={"inputs": "accounts"
     excluded: dict[str, str] = field(default_factory=dict)
     """Why each of the source's other terms is no label."""
     inputs: tuple[InputSummary, ...] = ()
+    other_namespaces: Callable[[], "Taxonomy"] | None = field(
+        default=None, metadata={"stored": False}
+    )
+    """Builds the terms that the choice of a namespace left out, which hints may name."""
 
     @property
     def n_labels(self) -> int:

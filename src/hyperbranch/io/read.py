@@ -139,16 +139,22 @@ def read_taxonomy(source: Any, *, namespace: str | None = None) -> Taxonomy:
     return taxonomy
 
 
-def read_annotations(source: Any, *, evidence: str | Sequence[str] = "all") -> Annotations:
+def read_annotations(
+    source: Any, *, evidence: str | Sequence[str] = "all", hints: bool = False
+) -> Annotations:
     """Read a GAF or GMT file, or a table of `node label`.
 
-    `evidence` is "all", "experimental", or codes. ND always goes, and NOT always counts.
+    `evidence` is "all", "experimental", or codes. ND always goes, and NOT always counts. With
+    `hints`, the rows that the evidence or the taxonomy's namespace sets aside inform the model
+    without being predicted, and so do a GAF's descriptions.
     """
     wanted = _evidence_codes(evidence)
     if not isinstance(source, Annotations):
         source = _read_annotation_rows(Text(source) if is_path(source) else source)
     if not len(source.nodes):
         raise InputError(f"{source.summary.source} is empty: it has no annotations")
+    if hints:
+        source = replace(source, hints=True)
     if wanted is None:
         return source
     if source.evidence is None:

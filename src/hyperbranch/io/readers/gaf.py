@@ -9,7 +9,8 @@ from hyperbranch.io.readers.dates import read_dates
 from hyperbranch.io.readers.text import Text
 
 _COLUMNS = {
-    "id": 1, "symbol": 2, "qualifiers": 3, "term": 4, "evidence": 6, "synonyms": 10, "date": 13,
+    "id": 1, "symbol": 2, "qualifiers": 3, "term": 4, "evidence": 6, "description": 9,
+    "synonyms": 10, "date": 13,
 }  # fmt: skip
 _FEWEST_FIELDS = 15
 """The last two of the 17 are optional, and editors trim the tabs before them."""
@@ -52,4 +53,5 @@ def read_gaf(text: Text) -> Annotations:
         symbols=objects(columns["symbol"]),
         synonyms=objects(columns["synonyms"]),
         dates=dates,
+        descriptions=objects(columns["description"]),
     )

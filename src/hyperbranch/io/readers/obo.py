@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from hyperbranch.data.ids import objects
 from hyperbranch.data.summary import InputSummary
@@ -39,22 +40,31 @@ def read_obo(text: Text, namespace: str | None) -> Taxonomy:
     if namespace is not None and namespace not in namespaces:
         known = ", ".join(namespaces[:20]) or "none"
         raise InputError(f"{text.name} has no namespace {namespace!r}. It has {known}")
-    listed = InputSummary("terms", text.name, "OBO, one row a term", len(terms.stanzas))
+    taxonomy = _build(text.name, terms, namespace)
+    if namespace is None or namespaces == [namespace]:
+        return taxonomy
+    others = partial(_build, text.name, terms, namespace, outside=True)
+    return replace(taxonomy, other_namespaces=others)
+
+
+def _build(source: str, terms: _Terms, namespace: str | None, outside: bool = False) -> Taxonomy:
+    """The taxonomy of the terms in the namespace, or of those `outside` it."""
+    listed = InputSummary("terms", source, "OBO, one row a term", len(terms.stanzas))
     excluded = {}
     for term in terms.stanzas:
         if terms.first(term, "is_obsolete").lower() == "true":
             excluded[term] = "an obsolete term"
-        elif namespace is not None and terms.namespace(term) != namespace:
+        elif namespace is not None and (terms.namespace(term) == namespace) == outside:
             excluded[term] = f"a term outside the namespace {namespace}"
         if term in excluded:
             listed.drop(excluded[term], term)
     live = [term for term in terms.stanzas if term not in excluded]
     successors = _follow_retired(terms, excluded)
-    linked = InputSummary("taxonomy", text.name, "OBO, one row an is_a or a relationship")
+    linked = InputSummary("taxonomy", source, "OBO, one row an is_a or a relationship")
     edges = _read_edges(terms, live, successors, excluded, linked)
     names: dict[object, str] = {term: terms.first(term, "name") for term in live}
     children, parents = (objects([edge[end] for edge in edges]) for end in (0, 1))
-    taxonomy = build_taxonomy(text.name, objects(live), names, children, parents)
+    taxonomy = build_taxonomy(source, objects(live), names, children, parents)
     return replace(taxonomy, successors=successors, excluded=excluded, inputs=(listed, linked))
 
 

@@ -1,0 +1,93 @@
+"""Annotations that inform a model, and are never its targets or test rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from hyperbranch.data.sources import Source, unit_rows
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.data.taxonomy import Taxonomy
+
+DESCRIPTIONS = "descriptions"
+"""The name of the source that holds the text of a GAF's column 10."""
+UNDATED = 99_999_999
+"""Later than any date, because a curated hint without one may be as new as any held-out row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hints(Stored, stored_as="Hints"):
+    """The columns are terms: the taxonomy's labels, then the terms of its other namespaces."""
+
+    electronic: csr_array
+    """(nodes, terms) float32 ones. Each release dates these rows anew, so they cannot be cut."""
+    curated: csr_array
+    """(nodes, terms) int32: the earliest date as YYYYMMDD, or UNDATED."""
+    other_ancestors: csr_array
+    """(others, others) as `Taxonomy.ancestors`, for the terms of the other namespaces."""
+
+    @classmethod
+    def from_rows(
+        cls,
+        nodes: Array,
+        terms: Array,
+        electronic: Array,
+        dates: Array,
+        shape: tuple[int, int],
+        other_ancestors: csr_array,
+    ) -> Self:
+        """`dates` is 0 where a date is unknown."""
+        keys, dates = nodes.astype(np.int64) * shape[1] + terms, np.where(dates, dates, UNDATED)
+
+        def earliest(rows: Array) -> csr_array:
+            rows = rows[np.argsort(dates[rows])]
+            rows = rows[np.unique(keys[rows], return_index=True)[1]]
+            return csr_array((dates[rows].astype(np.int32), (nodes[rows], terms[rows])), shape)
+
+        ones = earliest(np.flatnonzero(electronic)).sign().astype(np.float32)
+        return cls(ones, earliest(np.flatnonzero(~electronic)), other_ancestors)
+
+    def of_nodes(self, nodes: Array) -> Self:
+        return replace(self, electronic=self.electronic[nodes], curated=self.curated[nodes])
+
+    def with_empty_rows(self, count: int) -> Self:
+        electronic, curated = self.electronic.copy(), self.curated.copy()
+        for matrix in electronic, curated:
+            matrix.resize((matrix.shape[0] + count, matrix.shape[1]))
+        return replace(self, electronic=electronic, curated=curated)
+
+    def before(self, date: int) -> Self:
+        """Without the curated hints of this date or later."""
+        later = self.curated.multiply(self.curated >= date)
+        return replace(self, curated=csr_array(self.curated - later))
+
+    def not_implying(self, hidden: csr_array, taxonomy: Taxonomy) -> Self:
+        """Without the curated hints that give a node a hidden label, or a descendant of one."""
+        implying = csr_array(hidden @ taxonomy.ancestors.T).astype(bool)
+        implying.resize(self.curated.shape)
+        return replace(self, curated=csr_array(self.curated - self.curated.multiply(implying)))
+
+    def labels(self) -> csr_array:
+        """(nodes, labels) float32 ones: the hints that are labels of the taxonomy."""
+        return self._terms()[:, : self.curated.shape[1] - self.other_ancestors.shape[0]]
+
+    def sources(self, taxonomy: Taxonomy) -> list[Source]:
+        """TF-IDF over the hints' closure, apart for the taxonomy and for its other namespaces."""
+        others = self._terms()[:, taxonomy.n_labels :]
+        closures = {
+            "hints": taxonomy.close(self.labels()),
+            "other namespaces": (others @ self.other_ancestors).sign(),
+        }
+        return [Source(name, "hints", tf_idf(rows)) for name, rows in closures.items() if rows.nnz]
+
+    def _terms(self) -> csr_array:
+        return (self.electronic + self.curated).sign().astype(np.float32)
+
+
+def tf_idf(closure: csr_array) -> csr_array:
+    """Unit rows in which a term counts by its rarity among the nodes that have any."""
+    counts = closure.sum(axis=0)
+    rarity = np.log((1 + np.count_nonzero(np.diff(closure.indptr))) / np.maximum(counts, 1))
+    return unit_rows(closure @ sparse.diags_array(rarity.astype(np.float32)))
