@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, get_task_stream
 import hyperbranch as hb
 from benchmarks.common import DATA, command, data_file, network, print_table, seconds
 from benchmarks.graphs import power_law
-from hyperbranch.tasks.classes.evaluation import Protocol
+from hyperbranch.tasks.classes.evaluation import ClassProtocol
 
 EPOCHS = 3
 
@@ -72,7 +72,7 @@ def as_worker(out: Path) -> None:
 
         epoch = (-min(fit(1), fit(1)) + fit(1 + EPOCHS)) / EPOCHS
         share = sum(waits) / (1 + EPOCHS) / epoch
-        cora = Protocol.read(network("cora"), classes=data_file("cora", "classes"))
+        cora = ClassProtocol.read(network("cora"), classes=data_file("cora", "classes"))
         models = [
             hb.NodeClassifier("khgcn", settings={"batch_size": 64}, seed=seed, jobs=1)
             for seed in range(3)

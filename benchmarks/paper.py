@@ -18,7 +18,7 @@ from benchmarks.common import (
     print_table,
     remembered,
 )
-from hyperbranch.tasks.links.evaluation import Protocol
+from hyperbranch.tasks.links.evaluation import LinkProtocol
 
 COLUMNS = [
     *(("classes", name) for name in ("airport", "pubmed", "cora")),
@@ -53,7 +53,9 @@ def tuned(task: str, dataset: str, method: str) -> dict[str, Any]:
         if task == "classes":
             model = hb.NodeClassifier(method, **options).fit(graph, data_file(dataset, "classes"))
         else:
-            model = hb.LinkPredictor(method, **options)._fit(Protocol.read(graph).split(0)[0])
+            model = hb.LinkPredictor(method, **options).fit_problem(
+                LinkProtocol.read(graph).split(0)[0]
+            )
         path.write_text(tomli_w.dumps(model.config))
     return chosen_settings(dataset, task, method)
 

@@ -16,7 +16,7 @@ import hyperbranch as hb
 from benchmarks.common import data_file, mean_and_deviation, network, print_table, seconds
 from benchmarks.graphs import power_law
 from hyperbranch.models.features import scaled
-from hyperbranch.tasks.classes.evaluation import Protocol
+from hyperbranch.tasks.classes.evaluation import ClassProtocol
 
 ONE_LAYER = {
     "layers": 1,
@@ -43,7 +43,7 @@ class Peer(torch.nn.Module):
     """Layers of 16 dimensions and a linear decoder, as ours have, on dense features."""
 
     def __init__(
-        self, protocol: Protocol, kind: partial, layers: int, dropout: float, device: str
+        self, protocol: ClassProtocol, kind: partial, layers: int, dropout: float, device: str
     ) -> None:
         super().__init__()
         graph, self.known, self.dropout = protocol.graph, protocol.known, dropout
@@ -88,12 +88,14 @@ class Peer(torch.nn.Module):
         return functional.dropout(x, self.dropout, self.training) if self.dropout else x
 
 
-def epoch_row(name: str, protocol: Protocol, device: str) -> dict[str, str]:
+def epoch_row(name: str, protocol: ClassProtocol, device: str) -> dict[str, str]:
     """Milliseconds for an epoch with its validation pass: 120 epochs, less 20, over 100."""
 
     def ours(epochs: int) -> None:
         settings = ONE_LAYER | {"epochs": epochs, "patience": epochs}
-        hb.NodeClassifier("khgcn", settings=settings, jobs=1, device=device)._fit(protocol.problem)
+        hb.NodeClassifier("khgcn", settings=settings, jobs=1, device=device).fit_problem(
+            protocol.whole
+        )
 
     fits = {
         "khgcn": ours,
@@ -108,7 +110,7 @@ def epoch_row(name: str, protocol: Protocol, device: str) -> dict[str, str]:
     return {"ms an epoch": name} | {method: f"{ms:.1f}" for method, ms in times.items()} | ratio
 
 
-def accuracy_row(method: str, kind: partial, cora: Protocol) -> dict[str, str]:
+def accuracy_row(method: str, kind: partial, cora: ClassProtocol) -> dict[str, str]:
     ours = [
         cora.measure(hb.NodeClassifier(method, settings=USUAL, seed=seed, jobs=1))["accuracy"]
         for seed in range(5)
@@ -122,14 +124,14 @@ def accuracy_row(method: str, kind: partial, cora: Protocol) -> dict[str, str]:
     }
 
 
-def million_edges() -> Protocol:
+def million_edges() -> ClassProtocol:
     edges, rng = power_law(1_000_000), np.random.default_rng(0)
     nodes = edges.max() + 1
     splits = rng.choice(["train", "validation", "test"], nodes)
     classes = pd.DataFrame(
         {"node": range(nodes), "class": rng.integers(8, size=nodes), "split": splits}
     )
-    return Protocol.read(
+    return ClassProtocol.read(
         hb.Graph.from_edges(edges, features=rng.random((nodes, 128))), classes=classes
     )
 
@@ -138,7 +140,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     device = sys.argv[1] if sys.argv[1:] else "cpu"
     sets = {
-        name: Protocol.read(network(name), classes=data_file(name, "classes"))
+        name: ClassProtocol.read(network(name), classes=data_file(name, "classes"))
         for name in ("cora", "pubmed")
     }
     if device != "cpu":

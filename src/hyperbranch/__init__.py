@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hyperbranch.tasks.inspection import inspect as inspect
     from hyperbranch.tasks.labels.predictor import LabelPredictor as LabelPredictor
     from hyperbranch.tasks.links.predictor import LinkPredictor as LinkPredictor
-    from hyperbranch.tasks.loading import load as load
+    from hyperbranch.tasks.registry import load as load
 
 __version__ = "0.1.0"
 
@@ -36,7 +36,7 @@ _HOMES = {
     "curvature": "tasks.curvature",
     "evaluate": "tasks.evaluation",
     "inspect": "tasks.inspection",
-    "load": "tasks.loading",
+    "load": "tasks.registry",
     "read_annotations": "io.read",
     "read_graph": "io.read",
     "read_taxonomy": "io.read",

@@ -88,7 +88,7 @@ def test_each_part_changes_the_result(fit, task, method, change):
 )
 def test_patience_stops_training(fit, task, method):
     model = fit(task, method, {"epochs": 2000, "patience": 2})
-    assert len(model._fitted.members[0].model.curves()["loss"]) < 200
+    assert len(model.fitted.members[0].model.curves()["loss"]) < 200
 
 
 @pytest.mark.parametrize("task", METHODS)

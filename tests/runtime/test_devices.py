@@ -37,5 +37,5 @@ def test_model_trained_on_the_gpu_opens_on_the_cpu(fit, tmp_path, task, method, 
 def test_gpu_follows_the_cpus_losses(fit, task, method, settings):
     models = (fit(task, method, settings, device=device) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(
-        *(model._fitted.members[0].model.curves()["loss"] for model in models), rtol=0.02
+        *(model.fitted.members[0].model.curves()["loss"] for model in models), rtol=0.02
     )

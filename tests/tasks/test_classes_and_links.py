@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hyperbranch as hb
-from hyperbranch.tasks import blending
+from hyperbranch.tasks import fitting
 from hyperbranch.tasks.links import ranking
 
 BRIEF = {"epochs": 10}
@@ -86,7 +86,7 @@ def test_validation_links_reach_neither_training_nor_curvature(graph):
 def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_fit(
     fit, monkeypatch, caplog
 ):
-    monkeypatch.setattr(blending, "LARGE", 100)
+    monkeypatch.setattr(fitting, "LARGE", 100)
     monkeypatch.setattr(
         "hyperbranch.models.baselines.links.boosted.BoostedLinks.memory", lambda *_: 10**15
     )

@@ -111,7 +111,7 @@ def test_auto_prints_what_it_compared_and_is_calibrated(fit, caplog):
         "ease",
     ]
     assert "methods = [" in caplog.text
-    assert calibration_error(model._fitted.reliability) < 0.05
+    assert calibration_error(model.fitted.reliability) < 0.05
 
 
 def test_tiny_data_gets_a_default_and_says_so(caplog):

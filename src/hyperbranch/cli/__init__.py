@@ -8,8 +8,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from hyperbranch import __version__
-from hyperbranch.cli import demo, evaluate, fit, inspect, predict, ricci, show
-from hyperbranch.cli.notices import show_notices
+from hyperbranch.cli import demo, evaluate, fit, inspect, options, predict, ricci, show
+from hyperbranch.cli.notices import show_details, show_notices
 from hyperbranch.errors import InputError, command_line
 from hyperbranch.runtime.progress import progress_lines
 
@@ -44,10 +44,12 @@ def _start(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings.")] = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Find a network's missing classes, links and labels, with curvature and hyperbolic space."""
     show_notices(quiet=quiet)
     context.with_resource(progress_lines(show=not quiet))
+    show_details(verbose)
 
 
 @command_line()

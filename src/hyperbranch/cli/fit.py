@@ -11,7 +11,7 @@ import typer
 import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
-from hyperbranch.cli.notices import leave_to_summary
+from hyperbranch.cli.notices import leave_to_summary, show_details
 from hyperbranch.cli.settings import gather_settings
 from hyperbranch.io.atomic import check_writable
 from hyperbranch.runtime import workers
@@ -51,6 +51,7 @@ def fit_classes(
     cluster: o.Cluster = None,
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 30.0,
+    verbose: o.Verbose = False,
 ) -> None:
     """Learn the one class of each node."""
     with _saving(hb.NodeClassifier, context.params) as model:
@@ -88,6 +89,7 @@ def fit_links(
     cluster: o.Cluster = None,
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 30.0,
+    verbose: o.Verbose = False,
 ) -> None:
     """Learn which links are missing."""
     given = context.params
@@ -125,6 +127,7 @@ def fit_labels(
     cluster: o.Cluster = None,
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 30.0,
+    verbose: o.Verbose = False,
 ) -> None:
     """Learn which of a taxonomy's labels are missing."""
     with _saving(hb.LabelPredictor, context.params) as model:
@@ -136,6 +139,7 @@ def _saving(estimator: Any, given: dict[str, Any]) -> Iterator[Any]:
     """An estimator to fit, which is then saved. Of torchrun's workers, one speaks and saves."""
     output = Path(given["output"])
     check_writable(output)
+    show_details(given["verbose"])
     leave_to_summary()
     config = given["config"] and Path(given["config"])
     with workers.joined(given["device"]) as device:

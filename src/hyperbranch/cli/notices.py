@@ -31,6 +31,11 @@ def show_notices(*, quiet: bool) -> None:
     _logger.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
+def show_details(verbose: bool) -> None:
+    if verbose:
+        _logger.setLevel(logging.DEBUG)
+
+
 def leave_to_summary() -> None:
     """Hold back what each input announces, where a summary of them all will follow."""
     if _logger.isEnabledFor(logging.INFO):

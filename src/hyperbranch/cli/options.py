@@ -18,6 +18,9 @@ Output = Annotated[
     Path | None,
     Option("--output", "-o", metavar="FILE", help="Write here, and not to standard output."),
 ]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Print the whole summary, the trials and the config.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Nodes = Annotated[Path | None, _file("More nodes, which may have no edge.")]

@@ -18,14 +18,15 @@ def export(
             "--output",
             "-o",
             metavar="FILE",
-            help="Its suffix picks the format: .tsv, .csv, .npz, .txt (word2vec) or .graphml.",
+            help="Its suffix picks the format: .tsv, .csv, .npz, .txt (word2vec) or .graphml. "
+            ".toml is the config that repeats the fit.",
         ),
     ],
     coordinates: Annotated[
         Literal["ball", "hyperboloid", "tangent"], Option(help="How to write a point.")
     ] = "ball",
 ) -> None:
-    """Write a model's embedding for other tools."""
+    """Write a model's embedding for other tools, or its config."""
     check_writable(output)
     hb.load(model).export(output, coordinates)
 

@@ -1,13 +1,18 @@
 """Whether events that are given a probability of p come true that often."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from hyperbranch.data.stored import Array
 
+Reliability: TypeAlias = dict[str, list[float]]
+"""Bins of held-out probabilities: the mean "predicted", the share "observed", and the "count"."""
+
 
 def reliability(
     happened: Array, probabilities: Array, *, weights: Array | None = None, bins: int = 10
-) -> dict[str, list[float]]:
+) -> Reliability:
     """The mean "predicted", the share "observed" and the "count" of each bin that is not empty.
 
     The bins are of equal width.
@@ -23,7 +28,7 @@ def reliability(
     }
 
 
-def calibration_error(bins: dict[str, list[float]]) -> float:
+def calibration_error(bins: Reliability) -> float:
     """The expected calibration error: the mean gap between predicted and observed, by count."""
     gaps = np.abs(np.subtract(bins["predicted"], bins["observed"]))
     return float(np.average(gaps, weights=bins["count"]))

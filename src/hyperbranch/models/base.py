@@ -10,6 +10,7 @@ from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
 P = TypeVar("P", bound=Problem)
+M = TypeVar("M", bound="Model[Any]")
 
 
 class Model(Stored, ABC, Generic[P]):
@@ -22,6 +23,8 @@ class Model(Stored, ABC, Generic[P]):
     settings_class: ClassVar[type[Settings]] = Settings
     uses_torch: ClassVar[bool] = False
     """Whether `fit` honours `run.device`, and spreads its mini-batches under torchrun."""
+    inductive: ClassVar[bool] = False
+    """Whether the model can score nodes that were appended to the graph after `fit`."""
 
     @classmethod
     @abstractmethod
@@ -37,6 +40,14 @@ class Model(Stored, ABC, Generic[P]):
         return settings
 
     @classmethod
+    def variants(cls, problem: P, settings: Any) -> list[Settings]:
+        """The settings that `auto` fits and compares on validation data, the usual ones first.
+
+        A variant that changes a setting that the user gave is passed over.
+        """
+        return [settings]
+
+    @classmethod
     def obstacle(cls, problem: P, settings: Any) -> str | None:
         """Why the method cannot take this problem, such as "needs features", or None."""
         return None
@@ -45,6 +56,10 @@ class Model(Stored, ABC, Generic[P]):
     def memory(cls, problem: P, settings: Any) -> int:
         """Roughly the bytes that `fit` needs at its peak, where that is far more than the input."""
         return 0
+
+    def tuned_settings(self) -> dict[str, Any] | None:
+        """What `fit` chose on validation data, if with it the method needs no such data."""
+        return None
 
     def embedding(self, problem: P) -> Embedding | None:
         return None
@@ -80,9 +95,15 @@ class LinkModel(Model[LinkProblem]):
 
 
 class LabelModel(Model[LabelProblem]):
-    inductive: ClassVar[bool] = False
-    """Whether `scores` can take nodes that were appended to the graph after `fit`."""
+    reads_network: ClassVar[bool] = True
+    """Whether the scores of a node without annotations depend on that node at all."""
+    scores_children: ClassVar[bool] = False
+    """Whether the method embeds the taxonomy by itself, and so has `child_scores`."""
 
     @abstractmethod
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:
         """(len(nodes), labels) finite float32, highest for the specific label that is missing."""
+
+    def child_scores(self, parents: Array) -> Array:
+        """(len(parents), labels) highest for each label's children."""
+        raise NotImplementedError

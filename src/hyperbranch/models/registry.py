@@ -22,6 +22,11 @@ class Method:
         module, name = self.path.split(":")
         return getattr(import_module(f"hyperbranch.models.{module}"), name)
 
+    @property
+    def trains_by_epochs(self) -> bool:
+        """Whether the method declares the setting `epochs`, which makes a refit costly."""
+        return "epochs" in self.model.settings_class.model_fields
+
 
 _FLAT = {"space": "euclidean"}
 _TWO_HOPS = {"layers": 2, "hops": 1}

@@ -1,7 +1,6 @@
-"""What the three estimators share: their options, the course of a fit, and their outputs."""
+"""What the three estimators share: their options, their checkpoints and their outputs."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
@@ -10,30 +9,33 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 import pandas as pd
 
 from hyperbranch import __version__
-from hyperbranch.data.embedding import Embedding
 from hyperbranch.errors import InputError
 from hyperbranch.io.archive import write_archive
+from hyperbranch.io.atomic import check_writable
 from hyperbranch.io.checkpoints import Checkpoints
 from hyperbranch.io.records import fingerprint
-from hyperbranch.models.base import P
-from hyperbranch.models.registry import METHODS, find_method, parse_settings
+from hyperbranch.io.write import format_suffix, open_text
+from hyperbranch.models.base import M, P
+from hyperbranch.models.registry import METHODS, find_method
 from hyperbranch.runtime import workers
 from hyperbranch.runtime.hardware import check_device, limited_threads
 from hyperbranch.runtime.parallel import Cluster, count_jobs
-from hyperbranch.tasks import narration, tuning
-from hyperbranch.tasks.fitted import Fitted
-from hyperbranch.tasks.members import Member
-from hyperbranch.tasks.plan import plan_auto
+from hyperbranch.tasks import fitting, tuning
+from hyperbranch.tasks.fitted import B, Fitted
+from hyperbranch.tasks.inspection import describe_input
+from hyperbranch.tasks.plan import Plan
+from hyperbranch.tasks.task import Task
+from hyperbranch.tasks.verdict import config_text, describe_fit, score_table
 from hyperbranch.training.run import Run
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-class Estimator(ABC, Generic[P]):
+class Estimator(Generic[P, M, B]):
     task: ClassVar[str]
-    _candidates: ClassVar[tuple[str, ...]]
-    """What `auto` compares."""
+    """One of "classes", "links" or "labels"."""
+    definition: Task[P, M, B]
 
     def __init__(
         self,
@@ -65,43 +67,66 @@ class Estimator(ABC, Generic[P]):
         self._checkpoint = None if checkpoint is None else Path(checkpoint)
         self._checkpoint_every = checkpoint_every
         self._resume = resume
-        self._result: Fitted | None = None
+        self._result: Fitted[P, M, B] | None = None
         self._check_options()
 
-    @abstractmethod
-    def _learn(self, problem: P, settings: Mapping[str, Any], run: Run) -> Fitted:
-        """Fit `self.method`: hold out, train, choose and calibrate."""
-
-    @abstractmethod
-    def _hold_out(self, problem: P, run: Run) -> tuple[P, Any]:
-        """The problem to train on and any validation data, as `_learn` splits them."""
-
     @classmethod
-    @abstractmethod
-    def _validate(cls, model: Any, training: P, validation: Any) -> float:
-        """The figure that tuning maximises, for a model that was fitted to `training`."""
+    def restored(cls, fitted: Fitted[P, M, B], method: str, seed: int) -> Self:
+        """The estimator that holds an earlier fit."""
+        estimator = cls(method, settings=fitted.config, seed=seed)
+        estimator._result = fitted
+        return estimator
+
+    def fit_problem(self, problem: P) -> Self:
+        """`fit`, for inputs that are already read and matched."""
+        describe_input(problem)
+        run = Run(self.seed, self.jobs, self.device, self._checkpoints(problem))
+        with limited_threads(self.jobs):
+            settings = self._tuned(problem, run) if self._trials else self.settings
+            self._result = fitting.fit(self.definition, problem, self._plan(settings), run)
+        describe_fit(self.fitted, self.definition.lineup, self.method, self.seed)
+        return self
+
+    @property
+    def fitted(self) -> Fitted[P, M, B]:
+        """All that the fit left behind."""
+        if self._result is None:
+            raise InputError(f"this {type(self).__name__} is not fitted yet. Call fit first")
+        return self._result
 
     @property
     def config(self) -> dict[str, Any]:
         """The settings that reproduce this fit, with the same method and seed."""
-        return dict(self._fitted.config)
+        return dict(self.fitted.config)
 
     @property
     def scores(self) -> pd.DataFrame:
         """Held-out metrics, one row a method: the one that predicts, then its rivals."""
-        return narration.score_table(self._fitted)
+        return score_table(self.fitted)
 
     def embeddings(self, coordinates: str = "ball") -> pd.DataFrame:
         """The points in "ball", "hyperboloid" or "tangent" coordinates, as `export` writes them."""
         from hyperbranch.tasks.exports import embedding_table
 
-        return embedding_table(self, coordinates)
+        return embedding_table(self.fitted, coordinates)
 
     def export(self, path: str | os.PathLike[str], coordinates: str = "ball") -> None:
-        """Write the points as a table, `.npz`, word2vec text or GraphML, by the name's suffix."""
-        from hyperbranch.tasks.exports import export
+        """Write the points as a table, `.npz`, word2vec text or GraphML, by the name's suffix.
 
-        export(self, path, coordinates)
+        A name that ends in `.toml` gets the config that repeats the fit.
+        """
+        from hyperbranch.tasks.exports import export_embedding
+
+        check_writable(Path(path))
+        if Path(path).suffix.lower() == ".toml":
+            with open_text(path) as stream:
+                stream.write(config_text(self.fitted, self.method, self.seed))
+        elif format_suffix(path) == ".graphml":
+            from hyperbranch.tasks.reporting.network import write_network
+
+            write_network(self, path)
+        else:
+            export_embedding(self.fitted, path, coordinates)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one interactive HTML page that opens offline."""
@@ -117,7 +142,7 @@ class Estimator(ABC, Generic[P]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `load` opens, and then remove the fit's checkpoints."""
-        fitted = self._fitted
+        fitted = self.fitted
         manifest = {
             "version": __version__,
             "task": self.task,
@@ -137,10 +162,7 @@ class Estimator(ABC, Generic[P]):
 
     def _check_options(self) -> None:
         check_device(self.device)
-        if self.method == "auto":
-            plan_auto(self.task, self._candidates, self.settings)
-        else:
-            parse_settings(self.task, self.method, self.settings)
+        self._plan(self.settings)
         if self._trials:
             tuning.search_space(self.task, self.method, self.settings)
         elif self._cluster is not None:
@@ -160,20 +182,14 @@ class Estimator(ABC, Generic[P]):
                 f"Run it without torchrun, or choose one of {', '.join(able)}"
             )
 
-    def _fit(self, problem: P) -> Self:
-        narration.describe_input(problem)
-        run = Run(self.seed, self.jobs, self.device, self._checkpoints(problem))
-        with limited_threads(self.jobs):
-            settings = self._tuned(problem, run) if self._trials else self.settings
-            self._result = self._learn(problem, settings, run)
-        narration.describe_fit(self._result, self.method, self.seed)
-        return self
+    def _plan(self, settings: Mapping[str, Any]) -> Plan:
+        return Plan.of(self.definition.lineup, self.method, settings)
 
     def _tuned(self, problem: P, run: Run) -> dict[str, Any]:
-        training, validation = self._hold_out(problem, run)
-        if validation is None:
+        holdout = self.definition.split(problem, self._plan(self.settings), run)
+        if not holdout.size:
             raise InputError("tuning needs validation data, and this fit can hold none out")
-        study = tuning.Study(self.task, self.method, training, validation, self._validate)
+        study = tuning.Study(self.task, self.method, holdout)
         return tuning.tune(study, self.settings, self._trials, run.part("tune"), self._cluster)
 
     def _checkpoints(self, problem: P) -> Checkpoints | None:
@@ -187,19 +203,6 @@ class Estimator(ABC, Generic[P]):
             resume=self._resume,
             writes=workers.rank() == 0,
         )
-
-    @property
-    def _fitted(self) -> Fitted:
-        if self._result is None:
-            raise InputError(f"this {type(self).__name__} is not fitted yet. Call fit first")
-        return self._result
-
-    def _embedded(self) -> tuple[Member, Embedding] | None:
-        """The first member that has an embedding, and that embedding."""
-        for member in self._fitted.members:
-            if (embedding := member.model.embedding(self._fitted.problem)) is not None:
-                return member, embedding
-        return None
 
 
 def _natural(name: str, value: Any) -> int:

@@ -13,10 +13,11 @@ from hyperbranch.models.registry import find_method
 from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import Cluster, count_jobs, spread
 from hyperbranch.runtime.progress import quietly, track
-from hyperbranch.tasks import narration
-from hyperbranch.tasks.members import feasible, share_settings
-from hyperbranch.tasks.plan import AutoSettings, plan_auto
-from hyperbranch.tasks.table import find_protocol
+from hyperbranch.tasks.inspection import describe_input
+from hyperbranch.tasks.members import feasible
+from hyperbranch.tasks.plan import AutoSettings, Lineup, Plan, share_settings
+from hyperbranch.tasks.protocol import Protocol
+from hyperbranch.tasks.registry import find_protocol
 from hyperbranch.training.settings import refuse_unknown
 
 
@@ -54,7 +55,8 @@ def evaluate(
     trials on each seed's validation data.
     """
     kind = find_protocol(task)
-    named = _settings_by_method(kind.estimator, _names(methods), settings or {})
+    lineup = kind.estimator().definition.lineup
+    named = _settings_by_method(lineup, _names(methods), settings or {})
     options = {"jobs": count_jobs(jobs), "device": device}
     for method, given in named.items():
         kind.estimator(method, settings=given, tune=tune, **options)
@@ -68,10 +70,10 @@ def evaluate(
         validation=validation,
         test=test,
     )
-    narration.describe_input(protocol.problem)
+    describe_input(protocol.whole)
     plan = {method: (given, {**options, "tune": tune}) for method, given in named.items()}
-    for rival in _rivals(task, protocol, named):
-        plan[rival] = {}, options
+    for rival in feasible(task, share_settings(task, lineup.rivals, {}), protocol.whole):
+        plan.setdefault(rival, ({}, options))
     trials = [
         _Trial(method, given, seed, extras)
         for method, (given, extras) in plan.items()
@@ -82,7 +84,7 @@ def evaluate(
     return table[[*table.columns.drop("seconds"), "seconds"]]
 
 
-def _measure(protocol: Any, trial: _Trial) -> dict[str, Any]:
+def _measure(protocol: Protocol[Any], trial: _Trial) -> dict[str, Any]:
     estimator = protocol.estimator(
         trial.method, settings=trial.settings, seed=trial.seed, **trial.options
     )
@@ -109,14 +111,14 @@ def _seeds(seeds: int | Sequence[int]) -> list[int]:
 
 
 def _settings_by_method(
-    estimator: Any, names: list[str], given: Mapping[str, Any]
+    lineup: Lineup, names: list[str], given: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
     """Each method's part of the settings. `auto` has its own keys, and those of its members."""
-    task, known = estimator.task, {}
+    task, known = lineup.task, {}
     for name in names:
         if name == "auto":
             own = {key: given[key] for key in AutoSettings.model_fields if key in given}
-            members = plan_auto(task, estimator._candidates, own).members
+            members = Plan.of(lineup, "auto", own).members
             fields = (type(settings).model_fields for settings in members.values())
             known[name] = set(members).union(AutoSettings.model_fields, *fields)
         else:
@@ -129,8 +131,3 @@ def _settings_by_method(
         name: {key: given[key] for key in given if key in known[name]} | dict(tables.get(name, {}))
         for name in names
     }
-
-
-def _rivals(task: str, protocol: Any, named: Mapping[str, Any]) -> list[str]:
-    rivals = share_settings(task, protocol.rivals, {})
-    return [name for name in feasible(task, rivals, protocol.problem) if name not in named]

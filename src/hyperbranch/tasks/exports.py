@@ -11,9 +11,9 @@ import pandas as pd
 from hyperbranch.data.embedding import Coordinates, Embedding, to_ball, to_hyperboloid
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
-from hyperbranch.io.atomic import check_writable
 from hyperbranch.io.write import format_suffix, write_table
 from hyperbranch.io.write_vectors import write_npz, write_word2vec
+from hyperbranch.tasks.fitted import AnyFitted
 
 log = logging.getLogger(__name__)
 
@@ -22,38 +22,35 @@ _WORD2VEC = (".txt", ".vec", ".w2v", ".emb", ".word2vec")
 _RIM = 12.0
 
 
-def export(estimator: Any, path: str | os.PathLike[str], coordinates: str = "ball") -> None:
+def export_embedding(
+    fitted: AnyFitted, path: str | os.PathLike[str], coordinates: str = "ball"
+) -> None:
     """Write the embedding in the format that the file's name asks for."""
-    check_writable(Path(path))
     suffix = format_suffix(path)
     if suffix in (".tsv", ".csv", ""):
-        write_table(embedding_table(estimator, coordinates), path)
+        write_table(embedding_table(fitted, coordinates), path)
     elif Path(path).suffix.lower() == ".npz":
-        write_npz(embedding_table(estimator, coordinates), path, coordinates)
+        write_npz(embedding_table(fitted, coordinates), path, coordinates)
     elif suffix in _WORD2VEC:
-        write_word2vec(embedding_table(estimator, coordinates), path, coordinates)
-    elif suffix == ".graphml":
-        from hyperbranch.tasks.reporting.network import write_network
-
-        write_network(estimator, path)
+        write_word2vec(embedding_table(fitted, coordinates), path, coordinates)
     else:
         raise InputError(
             f"cannot tell what format {path} should have. End its name in .tsv, .csv, .npz, "
-            f".graphml or, for word2vec text, {', '.join(_WORD2VEC)}"
+            f".graphml, .toml or, for word2vec text, {', '.join(_WORD2VEC)}"
         )
 
 
-def embedding_table(estimator: Any, coordinates: str = "ball") -> pd.DataFrame:
+def embedding_table(fitted: AnyFitted, coordinates: str = "ball") -> pd.DataFrame:
     """One row a point: `id kind branch c x0 x1 …`."""
     if coordinates not in get_args(Coordinates):
         known = ", ".join(get_args(Coordinates))
         raise InputError(f"there are no coordinates {coordinates!r}. Choose one of {known}")
-    if (found := estimator._embedded()) is None:
+    if (found := fitted.embedding()) is None:
         raise InputError(
-            f"{estimator.method} learns no embedding. Fit with auto, which always keeps one"
+            f"{fitted.choice} learns no embedding. Fit with auto, which always keeps one"
         )
     _, embedding = found
-    names, tangent = _stack(embedding, estimator._fitted.problem)
+    names, tangent = _stack(embedding, fitted.problem)
     points = _convert(tangent, embedding.c, coordinates)
     columns = pd.DataFrame(points, columns=[f"x{axis}" for axis in range(points.shape[1])])
     return pd.concat([names.assign(c=float(embedding.c)), columns], axis=1)

@@ -1,27 +1,59 @@
 """All that a fit leaves behind, which is all that a model file holds."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeAlias, TypeVar
 
+from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.stored import Stored
-from hyperbranch.tasks.members import Member
+from hyperbranch.ensemble.blend import Blend
+from hyperbranch.metrics.calibration import Reliability
+from hyperbranch.models.base import M, Model, P
+
+B = TypeVar("B", bound=Blend)
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted(Stored, stored_as="Fitted"):
-    problem: Any
+class Member(Stored, Generic[M], stored_as="Member"):
+    """One fitted method. A named method is the only member of its fit; `auto` has several."""
+
+    method: str
+    settings: dict[str, Any]
+    model: M
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Stored, Generic[P, M, B], stored_as="Fitted"):
+    problem: P
     """The user's data, with nothing held out."""
-    members: list[Member]
-    """The fitted methods. The first that has an embedding supplies `export` and `report`."""
-    blend: Any
-    """The task's own record of how members' scores become one score and a probability."""
+    members: list[Member[M]]
+    """The first that has an embedding supplies `export` and `report`."""
+    blend: B
     choice: str
-    """What predicts, in plain words, such as "0.7 khime + 0.3 ease"."""
+    """What predicts, in plain words, such as "0.7 khgcn + 0.3 logistic"."""
     config: dict[str, Any]
     """The settings that reproduce this fit, with the same method and seed."""
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
-    """Held-out metrics by method: the one that predicts, first, then its rivals."""
+    """Held-out metrics by method: the one that predicts, first, then its members and rivals."""
     held_out: str = ""
     """What those were measured on, in plain words, such as "263 hidden edges"."""
-    reliability: dict[str, list[float]] = field(default_factory=dict)
-    """Bins of held-out probabilities: mean "predicted", share "observed", and "count"."""
+    reliability: Reliability = field(default_factory=dict)
+    measures: list[str] = field(default_factory=list)
+    """The metrics by which methods were compared. Format version 1 does not say."""
+    caveats: list[str] = field(default_factory=list)
+    """Sentences on what the scores do not show."""
+
+    @property
+    def predictors(self) -> dict[str, M]:
+        """The models that have a weight in the blend, by method."""
+        return {m.method: m.model for m in self.members if m.method in self.blend.members}
+
+    def embedding(self) -> tuple[str, Embedding] | None:
+        """The first method that has an embedding, and that embedding."""
+        for member in self.members:
+            if (embedding := member.model.embedding(self.problem)) is not None:
+                return member.method, embedding
+        return None
+
+
+AnyFitted: TypeAlias = Fitted[Any, Model[Any], Blend]
+"""The fit of any task."""

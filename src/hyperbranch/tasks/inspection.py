@@ -1,5 +1,6 @@
 """What was read, row for row, and what it adds up to."""
 
+import logging
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,12 +9,17 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import Problem
 from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_classes, read_labelling
 from hyperbranch.io.read import read_graph, read_taxonomy
 from hyperbranch.tasks.shape import Shape, measure_shape
+
+log = logging.getLogger(__name__)
+
+_DETAILS = ("Components", "Degrees")
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,15 @@ class Summary:
     def __str__(self) -> str:
         lines = [line for summary in self.inputs for line in _input_lines(summary)]
         return "\n".join([*lines, "", *(f"{name:<13}{text}" for name, text in self.facts())])
+
+    def brief(self) -> str:
+        """A line for each input, with its notices, and one line of sizes."""
+        lines = []
+        for summary in self.inputs:
+            name, rows, *notices = _input_lines(summary)
+            lines += [f"{name}. {rows.strip()}", *notices]
+        sizes = (f"{name}: {text}." for name, text in self.facts() if name not in _DETAILS)
+        return "\n".join([*lines, " ".join(sizes)])
 
     def facts(self) -> list[tuple[str, str]]:
         """A heading and a sentence for each kind of fact."""
@@ -129,6 +144,13 @@ def summarise(problem: Any) -> Summary:
     """The summary of what a fit was given."""
     parts = (getattr(problem, name, None) for name in ("classes", "taxonomy", "direct"))
     return _summary(problem.graph, *parts)
+
+
+def describe_input(problem: Problem) -> None:
+    """Log what a fit was given: in brief, or whole if debug messages are shown."""
+    if log.isEnabledFor(logging.INFO):
+        summary = summarise(problem)
+        log.info("%s\n", summary if log.isEnabledFor(logging.DEBUG) else summary.brief())
 
 
 def _summary(

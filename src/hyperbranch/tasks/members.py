@@ -1,33 +1,27 @@
-"""Fitting one method by name. A named method is one member, and `auto` blends several."""
+"""Fitting one method by name, if it can take the problem on this machine."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import psutil
 
 from hyperbranch.data.problems import Problem
-from hyperbranch.data.stored import Stored
 from hyperbranch.errors import InputError
-from hyperbranch.models.registry import METHODS, find_method, parse_settings
+from hyperbranch.models.registry import find_method
 from hyperbranch.runtime.hardware import limited_threads
+from hyperbranch.tasks.fitted import Member
 from hyperbranch.training.run import Run
-from hyperbranch.training.settings import Settings, refuse_unknown
+from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_LIGHTER = ("batch_size", "dim", "branches", "layers")
+_SIZE_SETTINGS = ("batch_size", "dim", "branches", "layers")
 
 
-@dataclass(frozen=True, eq=False)
-class Member(Stored, stored_as="Member"):
-    method: str
-    settings: dict[str, Any]
-    model: Any
-
-
-def fit_member(task: str, method: str, problem: Problem, settings: Settings, run: Run) -> Member:
+def fit_member(
+    task: str, method: str, problem: Problem, settings: Settings, run: Run
+) -> Member[Any]:
     """Fit a method, or take it from a checkpoint. Two fits of one method need two `run.part`s."""
     if reason := obstacle(task, method, problem, settings):
         raise InputError(f"{method} {reason}")
@@ -42,12 +36,6 @@ def fit_member(task: str, method: str, problem: Problem, settings: Settings, run
     return member
 
 
-def fit_members(
-    task: str, methods: Mapping[str, Settings], problem: Problem, run: Run
-) -> dict[str, Member]:
-    return {name: fit_member(task, name, problem, methods[name], run) for name in methods}
-
-
 def obstacle(task: str, method: str, problem: Problem, settings: Settings) -> str | None:
     """Why a method cannot take a problem on this machine, as the end of a sentence, or None."""
     model = find_method(task, method).model
@@ -56,7 +44,7 @@ def obstacle(task: str, method: str, problem: Problem, settings: Settings) -> st
     needed, total = model.memory(problem, settings), psutil.virtual_memory().total
     if needed <= total:
         return None
-    lighter = [key for key in _LIGHTER if key in type(settings).model_fields]
+    lighter = [key for key in _SIZE_SETTINGS if key in type(settings).model_fields]
     mend = f"Set a smaller {' or '.join(lighter)}" if lighter else "Choose another method"
     return f"needs about {needed / 1e9:,.1f} GB of memory, and there are {total / 1e9:.1f}. {mend}"
 
@@ -72,28 +60,3 @@ def feasible(
         if reason:
             log.info("Passing over %s, which %s.", name, reason)
     return {name: settings for name, settings in candidates.items() if not reasons[name]}
-
-
-def share_settings(
-    task: str, methods: Sequence[str], given: Mapping[str, Any], *, besides: Sequence[str] = ()
-) -> dict[str, Settings]:
-    """Each method's settings, from one set that a user gave for several.
-
-    A plain key goes to every method that has it, and a table named after a method goes to that
-    method alone. `besides` are the caller's own keys.
-    """
-    fields = {name: find_method(task, name).model.settings_class.model_fields for name in methods}
-    tables = {key: value for key, value in given.items() if isinstance(value, Mapping)}
-    plain = {key: given[key] for key in given if not (key in tables and key in METHODS[task])}
-    known = {key for keys in fields.values() for key in keys} | set(besides)
-    refuse_unknown(plain, list(known), "auto" if besides else " or ".join(methods))
-    shared = {key: value for key, value in plain.items() if key not in besides}
-    return {
-        name: parse_settings(
-            task,
-            name,
-            {key: shared[key] for key in shared if key in fields[name]}
-            | dict(tables.get(name, {})),
-        )
-        for name in methods
-    }

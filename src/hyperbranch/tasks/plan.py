@@ -1,6 +1,5 @@
-"""Which methods `auto` tries, with which settings, and the config that repeats its choice."""
+"""Which methods a fit trains, with which settings, and the config that repeats its choice."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,14 +7,27 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from hyperbranch.errors import InputError
-from hyperbranch.models.registry import METHODS, parse_settings
-from hyperbranch.tasks.members import share_settings
-from hyperbranch.training.settings import Settings
+from hyperbranch.models.registry import METHODS, find_method, parse_settings
+from hyperbranch.training.settings import Settings, refuse_unknown
 
-log = logging.getLogger(__name__)
 
-_HYPERBOLIC = {"classes": "khgcn", "links": "khgcn", "labels": "khime"}
-"""The member that `auto` always keeps, for its embedding."""
+@dataclass(frozen=True)
+class Lineup:
+    """The part that each of a task's methods plays."""
+
+    task: str
+    candidates: tuple[str, ...]
+    """What `auto` compares."""
+    embedding: str
+    """The member that `auto` keeps even without a weight, for `export` and `report`."""
+    fallback: tuple[str, ...]
+    """What `auto` blends evenly when it has too little data to compare."""
+    rivals: tuple[str, ...]
+    """The simple methods that a model should beat. `evaluate` scores them all."""
+    cheap_rivals: tuple[str, ...]
+    """Those of them that every fit scores."""
+    trivial: str | None = None
+    """The rival that ignores which node it is asked about, or all but its degree."""
 
 
 class AutoSettings(Settings):
@@ -40,50 +52,74 @@ class AutoSettings(Settings):
 
 @dataclass(frozen=True)
 class Plan:
+    lineup: Lineup
+    method: str
+    """What the user asked for: "auto", or the only member."""
     members: dict[str, Settings]
-    """The methods to fit."""
+    """The methods to train."""
     candidates: list[str]
     """Those of them that may predict."""
-    blend: dict[str, float] | None
-    """Their weights, once these are settled."""
+    weights: dict[str, float] | None
+    """Their weights in the blend, unless validation is to choose those."""
 
-    def among(self, able: dict[str, Settings]) -> "Plan":
-        """The plan for the members that can run. A blend that the user gave stays as it is."""
-        if self.blend is not None:
-            return self
-        return Plan(able, [name for name in self.candidates if name in able] or list(able), None)
+    @classmethod
+    def of(cls, lineup: Lineup, method: str, given: Mapping[str, Any]) -> Self:
+        """The plan for a method and a user's settings, which are checked."""
+        task = lineup.task
+        if method != "auto":
+            members = {method: parse_settings(task, method, given)}
+            return cls(lineup, method, members, [method], {method: 1.0})
+        keys = list(AutoSettings.model_fields)
+        own = AutoSettings.parse({key: given[key] for key in keys if key in given}, "auto")
+        weights = own.blend and {name: weight for name, weight in own.blend.items() if weight}
+        candidates = list(dict.fromkeys(weights or own.methods or lineup.candidates))
+        names = list(dict.fromkeys([lineup.embedding, *candidates]))
+        if untrained := given.keys() & METHODS[task].keys() - set(names):
+            raise InputError(
+                f"auto does not train {min(untrained)}, so its settings would do nothing. "
+                "Name it with --method, or add it to the setting methods"
+            )
+        members = share_settings(task, names, given, besides=keys)
+        return cls(lineup, method, members, candidates, weights)
 
-    def fallback(self, usual: Collection[str]) -> list[str]:
-        """The candidates to blend evenly, for want of data to compare them on."""
-        names = [name for name in self.candidates if name in usual] or self.candidates
-        log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
-        return names
+    @property
+    def is_auto(self) -> bool:
+        return self.method == "auto"
 
-    def narrowed(self, names: Collection[str]) -> "Plan":
+    def narrowed(self, names: Collection[str]) -> Self:
         """The plan for only these candidates."""
-        wanted = {*names, *_HYPERBOLIC.values()}
+        wanted = {*names, self.lineup.embedding}
         kept = {name: settings for name, settings in self.members.items() if name in wanted}
         return replace(self, members=kept, candidates=[name for name in kept if name in names])
 
-    def config(self) -> dict[str, Any]:
-        tables = {name: settings.as_dict() for name, settings in self.members.items()}
-        choice = {"methods": self.candidates} if self.blend is None else {"blend": self.blend}
-        return choice | {name: table for name, table in tables.items() if table}
+    def config(self, resolved: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """The settings that repeat this plan, given every setting that each member ran with."""
+        if not self.is_auto:
+            return dict(resolved[self.method])
+        choice = {"methods": self.candidates} if self.weights is None else {"blend": self.weights}
+        return choice | {name: dict(resolved[name]) for name in self.members if resolved[name]}
 
 
-def plan_named(task: str, method: str, given: Mapping[str, Any]) -> Plan:
-    return Plan({method: parse_settings(task, method, given)}, [method], {method: 1.0})
+def share_settings(
+    task: str, methods: Sequence[str], given: Mapping[str, Any], *, besides: Sequence[str] = ()
+) -> dict[str, Settings]:
+    """Each method's settings, from one set that a user gave for several.
 
-
-def plan_auto(task: str, usual: Sequence[str], given: Mapping[str, Any]) -> Plan:
-    keys = list(AutoSettings.model_fields)
-    own = AutoSettings.parse({key: given[key] for key in keys if key in given}, "auto")
-    blend = own.blend and {name: weight for name, weight in own.blend.items() if weight}
-    candidates = list(dict.fromkeys(blend or own.methods or usual))
-    names = list(dict.fromkeys([_HYPERBOLIC[task], *candidates]))
-    for name in given.keys() & METHODS[task].keys() - set(names):
-        raise InputError(
-            f"auto does not train {name}, so its settings would do nothing. "
-            "Name it with --method, or add it to the setting methods"
+    A plain key goes to every method that has it, and a table named after a method goes to that
+    method alone. `besides` are the caller's own keys.
+    """
+    fields = {name: find_method(task, name).model.settings_class.model_fields for name in methods}
+    tables = {key: value for key, value in given.items() if isinstance(value, Mapping)}
+    plain = {key: given[key] for key in given if not (key in tables and key in METHODS[task])}
+    known = {key for keys in fields.values() for key in keys} | set(besides)
+    refuse_unknown(plain, list(known), "auto" if besides else " or ".join(methods))
+    shared = {key: value for key, value in plain.items() if key not in besides}
+    return {
+        name: parse_settings(
+            task,
+            name,
+            {key: shared[key] for key in shared if key in fields[name]}
+            | dict(tables.get(name, {})),
         )
-    return Plan(share_settings(task, names, given, besides=keys), candidates, blend)
+        for name in methods
+    }

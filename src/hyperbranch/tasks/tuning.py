@@ -2,16 +2,16 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hyperbranch.data.problems import Problem
 from hyperbranch.errors import InputError
 from hyperbranch.models.registry import find_method, parse_settings
 from hyperbranch.runtime.parallel import Cluster, spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.members import fit_member
+from hyperbranch.tasks.task import Holdout
 from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -24,9 +24,7 @@ _ROUND = 4
 class Study:
     task: str
     method: str
-    training: Problem
-    validation: Any
-    validate: Callable[[Any, Any, Any], float]
+    holdout: Holdout[Any, Any, Any]
 
 
 def search_space(task: str, method: str, given: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
@@ -61,7 +59,7 @@ def tune(
         tried += [{**given, **(asked[n].params if n else {})} for n in numbers]
         for score in spread(_try, shared, tried[len(scores) :], jobs=1, cluster=cluster):
             changes = {k: v for k, v in tried[len(scores)].items() if k not in given}
-            log.info("Trial %d scores %.4f: %s", len(scores) + 1, score, _describe(changes))
+            log.debug("Trial %d scores %.4f: %s", len(scores) + 1, score, _describe(changes))
             scores.append(score)
             run.checkpoint(lambda: scores)
         for number, trial in asked.items():
@@ -73,11 +71,11 @@ def _try(shared: tuple[Study, Run], given: Mapping[str, Any]) -> float:
     study, run = shared
     try:
         settings = parse_settings(study.task, study.method, given)
-        member = fit_member(study.task, study.method, study.training, settings, run)
+        member = fit_member(study.task, study.method, study.holdout.training, settings, run)
     except InputError as error:  # drawn settings may diverge, or not fit in memory
         log.warning("A trial failed: %s", error)
         return -math.inf
-    return float(study.validate(member.model, study.training, study.validation))
+    return study.holdout.objective(member.model)
 
 
 def _describe(changes: Mapping[str, Any]) -> str:

@@ -1,8 +1,7 @@
 """How methods for classes are scored."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,10 +10,11 @@ from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.splits import split_classes
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
-from hyperbranch.io.inputs import read_classes
+from hyperbranch.io.inputs import Classes, read_classes
 from hyperbranch.metrics.classes import accuracy_by_curvature, class_metrics
 from hyperbranch.ricci.curvature import cached_curvature, node_curvature
-from hyperbranch.tasks.classes.classifier import NodeClassifier, class_problem
+from hyperbranch.tasks.classes.classifier import NodeClassifier, class_probabilities, class_problem
+from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 
 _TEST_SHARE = 0.2
@@ -22,33 +22,33 @@ _TEST = 13  # a stream of random numbers
 
 
 @dataclass(frozen=True, eq=False)
-class Protocol:
+class ClassProtocol(Protocol[NodeClassifier]):
     """Score the rows marked `test`, or else a fifth of each class, drawn anew for each seed."""
 
     graph: Graph
-    known: Any
-    estimator: ClassVar[type[NodeClassifier]] = NodeClassifier
-    rivals: ClassVar[tuple[str, ...]] = ("logistic", "label-propagation")
+    known: Classes
+    estimator = NodeClassifier
 
     @classmethod
     def read(cls, graph: Graph, *, classes: Any = None, **others: Any) -> Self:
         if classes is None:
             raise InputError("evaluating classes needs the table of classes. Add --classes FILE")
-        for name, value in others.items():
-            if value is not None:
-                held_out = name in ("validation", "test")
-                mend = f"Mark those rows {name} in a split column" if held_out else "Leave it out"
-                raise InputError(f"--{name} does not apply to classes. {mend}")
+        for name in "validation", "test":
+            if others.pop(name, None) is not None:
+                raise InputError(
+                    f"--{name} does not apply to classes. Mark those rows {name} in a split column"
+                )
+        cls.refuse(others)
         return cls(*read_classes(classes, graph))
 
-    @cached_property
-    def problem(self) -> ClassProblem:
+    @property
+    def whole(self) -> ClassProblem:
         return self._problem(self.known.train)
 
     def measure(self, estimator: NodeClassifier) -> dict[str, float]:
         train, test = self._split(estimator.seed)
         problem = self._problem(train)
-        chosen = estimator._fit(problem)._probabilities(test).argmax(axis=1)
+        chosen = class_probabilities(estimator.fit_problem(problem).fitted, test).argmax(axis=1)
         predicted = np.unique(self.known.classes[problem.classes >= 0])[chosen]
         true = self.known.classes[test]
         curvature = node_curvature(self.graph, cached_curvature(self.graph, jobs=estimator.jobs))
@@ -68,3 +68,6 @@ class Protocol:
     def _problem(self, train: Array) -> ClassProblem:
         known = self.known
         return class_problem(self.graph, known.names, known.classes, train, known.validation)
+
+
+PROTOCOL = ClassProtocol

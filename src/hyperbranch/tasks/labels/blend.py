@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.ensemble.stacking import Calibration
+from hyperbranch.ensemble.blend import Blend
+from hyperbranch.ensemble.calibration import Calibration
 from hyperbranch.models.heads import Heads
 
 Weights = dict[str, list[float]]
@@ -26,7 +27,7 @@ class LabelFormula(Stored, stored_as="LabelFormula"):
 
 
 @dataclass(frozen=True, eq=False)
-class LabelBlend(Stored, stored_as="LabelBlend"):
+class LabelBlend(Blend, stored_as="LabelBlend"):
     annotated: LabelFormula
     bare: LabelFormula
     """For nodes without annotations."""

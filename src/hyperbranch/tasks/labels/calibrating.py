@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from hyperbranch.data.stored import Array
-from hyperbranch.ensemble.stacking import Calibration, cross_calibrated
+from hyperbranch.ensemble.calibration import Calibration, cross_calibrated
 from hyperbranch.metrics.calibration import reliability
 from hyperbranch.models.baselines.labels.frequency import known_labels
-from hyperbranch.tasks.blending import ENOUGH
 from hyperbranch.tasks.labels.blend import LabelBlend
 from hyperbranch.tasks.labels.holdout import Calls, LabelHoldout, Outcome
 from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.tasks.task import ENOUGH
 
 MISSING = 0.1
 """The share of annotated nodes' annotations that a probability takes to be missing."""

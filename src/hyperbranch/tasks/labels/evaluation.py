@@ -1,7 +1,7 @@
 """How methods for labels are scored."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,38 +16,36 @@ from hyperbranch.io.read import read_annotations
 from hyperbranch.metrics.hime import hime_measures
 from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.models.columns import realign
-from hyperbranch.tasks.labels.course import RIVALS
 from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.predictor import LabelPredictor
 from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 
 _TEST = 13  # a stream of random numbers
 
 
 @dataclass(frozen=True, eq=False)
-class Protocol:
+class LabelProtocol(Protocol[LabelPredictor]):
     """Score the test table, or else a tenth of the annotated nodes and of the other annotations."""
 
     problem: LabelProblem
     validation: csr_array | None
     test: csr_array | None
-    estimator: ClassVar[type[LabelPredictor]] = LabelPredictor
-    rivals: ClassVar[tuple[str, ...]] = RIVALS
+    estimator = LabelPredictor
 
     @classmethod
     def read(
         cls,
         graph: Graph,
         *,
-        classes: Any = None,
         taxonomy: Any = None,
         annotations: Any = None,
         validation: Any = None,
         test: Any = None,
+        **others: Any,
     ) -> Self:
-        if classes is not None:
-            raise InputError("--classes does not apply to labels. Leave it out")
+        cls.refuse(others)
         if taxonomy is None or annotations is None:
             raise InputError("evaluating labels needs --taxonomy FILE and --annotations FILE")
         annotations = read_annotations(annotations)
@@ -59,6 +57,10 @@ class Protocol:
         )
         return cls(problem, *given)
 
+    @property
+    def whole(self) -> LabelProblem:
+        return self.problem
+
     def measure(self, estimator: LabelPredictor) -> dict[str, float]:
         holdout = self.split(estimator.seed)
         validation = self.validation
@@ -68,8 +70,8 @@ class Protocol:
                 raise InputError(
                     "every validation row is a test row too. Give tables that share none"
                 )
-        estimator._fit(replace(holdout.training, validation=validation))
-        ranker = estimator._ranker(estimator._fitted.problem)
+        estimator.fit_problem(replace(holdout.training, validation=validation))
+        ranker = LabelRanker.of(estimator.fitted)
         return holdout.metrics(ranker) | _hime_measures(ranker, holdout)
 
     def split(self, seed: int) -> LabelHoldout:
@@ -100,3 +102,6 @@ def _hime_measures(ranker: LabelRanker, holdout: LabelHoldout) -> dict[str, floa
     return hime_measures(
         scores, taxonomy, ranker.problem.direct, holdout.hidden, child_scores=children
     )
+
+
+PROTOCOL = LabelProtocol

@@ -1,7 +1,6 @@
 """The estimator for labels."""
 
 import logging
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,28 +11,27 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_labelling, read_labels, read_new_edges, read_nodes
 from hyperbranch.io.read import read_graph
+from hyperbranch.models.base import LabelModel
 from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.tasks.estimator import Estimator
-from hyperbranch.tasks.fitted import Fitted
-from hyperbranch.tasks.labels import course
 from hyperbranch.tasks.labels.blend import LabelBlend
 from hyperbranch.tasks.labels.ranking import LabelRanker, Ranked
 from hyperbranch.tasks.labels.support import support
+from hyperbranch.tasks.labels.task import LabelTask
 from hyperbranch.tasks.top import Top, check_room, count_top
-from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
 
 
-class LabelPredictor(Estimator[LabelProblem]):
+class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
     """Predicts the labels of a taxonomy that each node's annotations lack."""
 
     task = "labels"
-    _candidates = course.CANDIDATES
+    definition = LabelTask()
 
     def fit(self, graph: Any, taxonomy: Any, annotations: Any) -> Self:
         """Learn from the network, any features, and the annotations that are recorded."""
-        return self._fit(read_labelling(read_graph(graph), taxonomy, annotations))
+        return self.fit_problem(read_labelling(read_graph(graph), taxonomy, annotations))
 
     def predict(
         self,
@@ -52,7 +50,7 @@ class LabelPredictor(Estimator[LabelProblem]):
         """
         if by not in (None, "score", "probability"):
             raise InputError(f"by is score or probability, and not {by!r}")
-        problem, first = self._fitted.problem, 0
+        problem, first = self.fitted.problem, 0
         if new_edges is not None:
             problem, first = self._with_new_edges(new_edges), problem.graph.n_nodes
         graph, taxonomy = problem.graph, problem.taxonomy
@@ -63,46 +61,29 @@ class LabelPredictor(Estimator[LabelProblem]):
         for root in taxonomy.ids[wanted[taxonomy.is_root[wanted]]]:
             log.warning("%s is a root, which is never suggested.", root)
         check_room(len(wanted) * count)
-        ranker = self._ranker(problem, wanted)
+        ranker = LabelRanker.of(self.fitted, problem, wanted)
         return _table(problem, ranker.best_nodes(wanted, asked, count, by or "probability"))
 
     def _best_labels(self, problem: LabelProblem, nodes: Array, top: Top, by: str) -> Ranked:
-        count, ranker = count_top(top, problem.taxonomy.n_labels), self._ranker(problem)
+        count, ranker = (
+            count_top(top, problem.taxonomy.n_labels),
+            LabelRanker.of(self.fitted, problem),
+        )
         check_room(len(nodes) * count)
         taken = np.diff(problem.closure.indptr).max() + problem.taxonomy.is_root.sum()
         if count + taken > len(ranker.columns.labels):
-            ranker = self._ranker(problem, np.arange(problem.taxonomy.n_labels))
+            ranker = LabelRanker.of(self.fitted, problem, np.arange(problem.taxonomy.n_labels))
         return ranker.best_labels(nodes, count, by)
 
-    def _ranker(self, problem: LabelProblem, besides: Array | None = None) -> LabelRanker:
-        blend = self._fitted.blend
-        models = {m.method: m.model for m in self._fitted.members if m.method in blend.members}
-        return LabelRanker(problem, models, blend, besides)
-
     def _with_new_edges(self, source: Any) -> LabelProblem:
-        problem = self._fitted.problem
-        for name, model in self._ranker(problem).models.items():
+        problem = self.fitted.problem
+        for name, model in self.fitted.predictors.items():
             if not model.inductive:
                 raise InputError(
                     f"{name} learns a point for each node, so it cannot take new ones. "
                     "Fit with auto or khime, or fit again with the new edges"
                 )
         return read_new_edges(source, problem)
-
-    def _learn(self, problem: LabelProblem, settings: Mapping[str, Any], run: Run) -> Fitted:
-        return course.learn(self.method, problem, settings, run)
-
-    def _hold_out(self, problem: LabelProblem, run: Run) -> tuple[LabelProblem, Any]:
-        holdout = course.split(
-            problem, course.plan(self.method, self.settings).members, run, once=False
-        )
-        return holdout.training, holdout if holdout.hidden.nnz else None
-
-    @classmethod
-    def _validate(cls, model: Any, training: LabelProblem, validation: Any) -> float:
-        """The mean of MRR and Fmax, or the one that can be measured."""
-        metrics = validation.metrics(LabelRanker(training, {"it": model}, LabelBlend.even(["it"])))
-        return float(np.mean([metrics[name] for name in ("mrr", "fmax") if name in metrics]))
 
 
 def _table(problem: LabelProblem, ranked: Ranked) -> pd.DataFrame:

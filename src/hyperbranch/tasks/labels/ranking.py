@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,10 +11,12 @@ from scipy.sparse import csr_array
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.ranking import top_k
+from hyperbranch.models.base import LabelModel
 from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.models.columns import Columns, blocks
 from hyperbranch.models.heads import Heads, covered_labels, evidence
 from hyperbranch.runtime.progress import track
+from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.labels.blend import LabelBlend, weighted_sum
 
 
@@ -37,10 +39,19 @@ class Ranked(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class LabelRanker:
     problem: LabelProblem
-    models: dict[str, Any]
+    models: dict[str, LabelModel]
     blend: LabelBlend
     besides: Array | None = None
     """Labels to rank as well, although no model has seen them on a node."""
+
+    @classmethod
+    def of(
+        cls,
+        fitted: Fitted[LabelProblem, LabelModel, LabelBlend],
+        problem: LabelProblem | None = None,
+        besides: Array | None = None,
+    ) -> Self:
+        return cls(problem or fitted.problem, fitted.predictors, fitted.blend, besides)
 
     @cached_property
     def columns(self) -> Columns:

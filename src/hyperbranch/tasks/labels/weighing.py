@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperbranch.data.stored import Array
-from hyperbranch.ensemble.stacking import pool_pairs, pool_ranks
+from hyperbranch.ensemble.blend import LEAST_CONTRIBUTION
+from hyperbranch.ensemble.stacking import stack_pairs, stack_ranks
 from hyperbranch.metrics.ranking import top_k
-from hyperbranch.tasks.blending import ENOUGH, LEAST_SHARE
 from hyperbranch.tasks.labels.blend import LabelBlend, LabelFormula, Weights
 from hyperbranch.tasks.labels.holdout import LabelHoldout
 from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.tasks.task import ENOUGH
 
 _READ_THE_NETWORK = ("khime", "vote", "spectral")
 _FAVOURITES = 20
@@ -73,9 +74,11 @@ def _formula(names: list[str], cells: _Cells, say: Array) -> LabelFormula | None
     ranked = cells.hidden | ~cells.implied
     lists = np.unique(cells.nodes[ranked], return_inverse=True)[1]
     wanted, counts = cells.hidden[ranked], cells.counts[ranked]
-    specific = _prune(names, cells.terms[:, ranked], lambda t: pool_ranks(t, wanted, counts, lists))
+    specific = _prune(
+        names, cells.terms[:, ranked], lambda t: stack_ranks(t, wanted, counts, lists)
+    )
     weights = cells.counts * say[cells.nodes]
-    applies = _prune(names, cells.terms, lambda t: pool_pairs(t, cells.implied, weights))
+    applies = _prune(names, cells.terms, lambda t: stack_pairs(t, cells.implied, weights))
     return LabelFormula(specific, applies) if specific and applies else None
 
 
@@ -84,7 +87,7 @@ def _prune(names: list[str], terms: Array, pool: Callable[[Array], Array]) -> We
     terms = terms.reshape(len(names), 2, -1)
     weights = pool(terms.reshape(2 * len(names), -1)).reshape(-1, 2)
     say = np.einsum("mh,mhc->mc", weights, terms).std(axis=1)
-    kept = np.flatnonzero(say > LEAST_SHARE * say.sum())
+    kept = np.flatnonzero(say > LEAST_CONTRIBUTION * say.sum())
     if 0 < len(kept) < len(names):
         return _prune([names[at] for at in kept], terms[kept], pool)
     return {names[at]: weights[at].tolist() for at in np.argsort(-say)[: len(kept)]}

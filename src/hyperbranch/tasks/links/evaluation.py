@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from hyperbranch.errors import InputError
 from hyperbranch.metrics.links import link_metrics
 from hyperbranch.tasks.links.holdout import read_held_out, with_non_edges
 from hyperbranch.tasks.links.predictor import LinkPredictor, link_problem
+from hyperbranch.tasks.links.ranking import Ranker
+from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -23,27 +25,25 @@ _PARTS = 13  # a stream of random numbers
 
 
 @dataclass(frozen=True, eq=False)
-class Protocol:
+class LinkProtocol(Protocol[LinkPredictor]):
     """Split the edges 85/5/10, each hidden part with as many non-edges. A given part stands."""
 
     problem: LinkProblem
     given: dict[str, Pairs]
-    estimator: ClassVar[type[LinkPredictor]] = LinkPredictor
-    rivals: ClassVar[tuple[str, ...]] = ("degree-product", "resource-allocation")
+    estimator = LinkPredictor
 
     @classmethod
     def read(
         cls,
         graph: Graph,
         *,
-        classes: Any = None,
         taxonomy: Any = None,
         annotations: Any = None,
         validation: Any = None,
         test: Any = None,
+        **others: Any,
     ) -> Self:
-        if classes is not None:
-            raise InputError("--classes does not apply to links. Leave it out")
+        cls.refuse(others)
         problem = link_problem(graph, taxonomy, annotations)
         sources = {"test": test, "validation": validation}
         parts = {name: read_held_out(sources[name], problem.graph, name) for name in sources}
@@ -52,9 +52,14 @@ class Protocol:
             given["validation"] = _apart(given["validation"], given["test"], problem.graph)
         return cls(problem, given)
 
+    @property
+    def whole(self) -> LinkProblem:
+        return self.problem
+
     def measure(self, estimator: LinkPredictor) -> dict[str, float]:
         training, test = self.split(estimator.seed)
-        return link_metrics(test.linked, estimator._fit(training)._ranker().score(test.nodes))
+        ranker = Ranker.of(estimator.fit_problem(training).fitted, estimator.jobs)
+        return link_metrics(test.linked, ranker.score(test.nodes))
 
     def split(self, seed: int) -> tuple[LinkProblem, Pairs]:
         """The training problem with its validation pairs, and the test pairs."""
@@ -90,3 +95,6 @@ def _apart(validation: Pairs, test: Pairs, graph: Graph) -> Pairs:
     if shared.any():
         log.warning("%d validation pairs are test pairs too, and count only there.", shared.sum())
     return Pairs(validation.nodes[~shared], validation.linked[~shared])
+
+
+PROTOCOL = LinkProtocol

@@ -10,24 +10,23 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LinkProblem, Pairs
 from hyperbranch.data.splits import NO_PAIRS, is_edge, labelled_pairs, sample_non_edges
 from hyperbranch.data.stored import Array
-from hyperbranch.ensemble.stacking import (
-    Calibration,
-    balancing_weights,
-    cross_calibrated,
-    pool_pairs,
-)
+from hyperbranch.ensemble.calibration import Calibration, cross_calibrated
+from hyperbranch.ensemble.stacking import balancing_weights, stack_pairs
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_links
-from hyperbranch.metrics.calibration import reliability
+from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.metrics.links import link_metrics
-from hyperbranch.tasks.holdout import Holdout
+from hyperbranch.models.base import LinkModel
+from hyperbranch.tasks.task import LogOddsHoldout
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class LinkHoldout(Holdout[LinkProblem]):
-    metric = "auroc"
+class LinkHoldout(LogOddsHoldout[LinkProblem, LinkModel]):
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return ("auroc",)
 
     @property
     def _pairs(self) -> Pairs:
@@ -41,16 +40,16 @@ class LinkHoldout(Holdout[LinkProblem]):
     def description(self) -> str:
         return f"{self.size:,} hidden edges and {len(self._pairs.nodes) - self.size:,} non-edges"
 
-    def log_odds(self, model: Any) -> Array:
+    def log_odds(self, model: LinkModel) -> Array:
         return model.score_pairs(self.training, self._pairs.nodes)
 
-    def metrics(self, log_odds: Array) -> dict[str, float]:
+    def metrics_of(self, log_odds: Array) -> dict[str, float]:
         return link_metrics(self._pairs.linked, log_odds)
 
-    def weigh(self, log_odds: Array) -> Array:
-        return pool_pairs(log_odds, self._pairs.linked, balancing_weights(self._pairs.linked))
+    def stack(self, log_odds: Array) -> Array:
+        return stack_pairs(log_odds, self._pairs.linked, balancing_weights(self._pairs.linked))
 
-    def calibrate(self, log_odds: Array) -> tuple[Any, dict[str, list[float]]]:
+    def calibration_of(self, log_odds: Array) -> tuple[Calibration, Reliability]:
         """For a world in which half of the pairs are links."""
         linked, counts = self._pairs.linked, balancing_weights(self._pairs.linked)
         calibration = Calibration.fit(log_odds, linked, counts)

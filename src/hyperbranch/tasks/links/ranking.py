@@ -1,17 +1,19 @@
 """Scores for pairs and each node's best missing links, a block at a time."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
+from hyperbranch.ensemble.blend import WeightedSum
 from hyperbranch.metrics.ranking import top_k
+from hyperbranch.models.base import LinkModel
 from hyperbranch.models.baselines.links.shortlist import Shortlisting, bar_known, row_pairs
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
-from hyperbranch.tasks.blending import WeightedSum
+from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.top import check_room
 
 EXHAUSTIVE = 3_000
@@ -24,9 +26,13 @@ _PAIRS = 2**16
 @dataclass(frozen=True)
 class Ranker:
     problem: LinkProblem
-    models: dict[str, Any]
+    models: dict[str, LinkModel]
     blend: WeightedSum
     jobs: int
+
+    @classmethod
+    def of(cls, fitted: Fitted[LinkProblem, LinkModel, WeightedSum], jobs: int) -> Self:
+        return cls(fitted.problem, fitted.predictors, fitted.blend, jobs)
 
     def score(self, pairs: Array) -> Array:
         if not len(pairs):

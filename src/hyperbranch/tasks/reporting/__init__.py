@@ -24,7 +24,7 @@ def write_report(
 ) -> None:
     """`examples` are the ids of nodes to suggest. The page opens on the first."""
     check_writable(Path(path))
-    detailed = min(_DETAILED[estimator.task], estimator._fitted.problem.graph.n_nodes)
+    detailed = min(_DETAILED[estimator.task], estimator.fitted.problem.graph.n_nodes)
     while True:
         with quietly():
             contents = gather(estimator, detailed, examples)

@@ -8,6 +8,8 @@ import pandas as pd
 from hyperbranch.data.ids import find
 from hyperbranch.data.stored import Array
 from hyperbranch.models.columns import used_labels
+from hyperbranch.tasks.classes.classifier import class_probabilities
+from hyperbranch.tasks.labels.ranking import LabelRanker
 
 _SHOWN = 5
 MOST_LABELS = 6_000
@@ -17,21 +19,27 @@ def node_classes(estimator: Any) -> Array | None:
     """(2, nodes) each node's class as text, and whether it was given and not predicted."""
     if estimator.task != "classes":
         return None
-    problem = estimator._fitted.problem
+    problem = estimator.fitted.problem
     given = problem.classes >= 0
-    chosen = np.where(given, problem.classes, estimator._probabilities(slice(None)).argmax(1))
+    chosen = np.where(
+        given,
+        problem.classes,
+        class_probabilities(estimator.fitted, np.arange(len(given))).argmax(1),
+    )
     return np.array([np.array(list(map(str, problem.names)), object)[chosen], given], object)
 
 
 def predictions(estimator: Any, nodes: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The best for each of these nodes, and for labels the best of them for each label."""
-    problem = estimator._fitted.problem
+    problem = estimator.fitted.problem
     ids, candidates = problem.graph.ids, pd.DataFrame({"label": [], "node": [], "probability": []})
     found = estimator.predict(ids[nodes], top=_SHOWN).rename(columns={"source": "node"})
     if estimator.task == "labels":
         labels = used_labels(problem)
         labels = np.sort(labels[np.argsort(-problem.closure.sum(axis=0)[labels])[:MOST_LABELS]])
-        best = estimator._ranker(problem, labels).best_nodes(labels, nodes, _SHOWN, "probability")
+        best = LabelRanker.of(estimator.fitted, problem, labels).best_nodes(
+            labels, nodes, _SHOWN, "probability"
+        )
         candidates = pd.DataFrame(
             {"label": best.labels, "node": best.nodes, "probability": best.probabilities}
         )

@@ -38,11 +38,11 @@ def extremes(graph: Graph, values: Array) -> Curvature:
 
 def neighbourhoods(estimator: Any, nodes: Array, values: Array) -> pd.DataFrame:
     """Each node's weightiest neighbours. A model has no weight for an edge that was held out."""
-    graph = estimator._fitted.problem.graph
+    graph = estimator.fitted.problem.graph
     block = graph.matrix(values)[nodes].tocoo()
     table = pd.DataFrame({"node": nodes[block.row], "neighbour": block.col, "kappa": block.data})
     learned: dict[str, Any] = next(
-        filter(None, (m.model.edge_weights() for m in estimator._fitted.members)), {}
+        filter(None, (m.model.edge_weights() for m in estimator.fitted.members)), {}
     )
     for source, matrix in learned.items():
         table[source] = (

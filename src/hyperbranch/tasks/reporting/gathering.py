@@ -21,7 +21,7 @@ _EXAMPLES = 5
 
 def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
     """No more than `most` nodes come with their details."""
-    problem, rng = estimator._fitted.problem, np.random.default_rng(estimator.seed)
+    problem, rng = estimator.fitted.problem, np.random.default_rng(estimator.seed)
     graph, classes = problem.graph, answers.node_classes(estimator)
     values = sampled_curvature(graph, rng, estimator.jobs)
     curvature, means = edges.extremes(graph, values), node_curvature(graph, values)
@@ -76,7 +76,7 @@ def gather(estimator: Any, most: int, suggested: Sequence[Any]) -> Contents:
 
 
 def _overview(estimator: Any) -> Overview:
-    fitted = estimator._fitted
+    fitted = estimator.fitted
     summary = summarise(fitted.problem).as_dict()
     names = ("nodes", "edges", "features", "classes", "labels", "annotations")
     return Overview(

@@ -14,12 +14,12 @@ from hyperbranch.tasks.reporting.answers import node_classes
 
 def write_network(estimator: Any, path: str | os.PathLike[str]) -> None:
     """`x` and `y` lie in the unit disk. A node with only branches stands at its first."""
-    graph = estimator._fitted.problem.graph
+    graph = estimator.fitted.problem.graph
     values = edge_curvature(graph, jobs=estimator.jobs)
     columns = {"curvature": node_curvature(graph, values)}
     if (classes := node_classes(estimator)) is not None:
         columns |= {"class": classes[0], "class_source": np.where(classes[1], "given", "predicted")}
-    if (found := estimator._embedded()) is not None:
+    if (found := estimator.fitted.embedding()) is not None:
         embedding = found[1]
         vectors = embedding.roots if embedding.nodes is None else embedding.nodes
         if vectors is None:

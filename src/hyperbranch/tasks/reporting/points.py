@@ -49,10 +49,10 @@ def _by_label(problem: Any) -> Groups:
 
 def space_of(estimator: Any, groups: Groups, nodes: Array) -> Space | None:
     """The points of these nodes and of the labels in use, or None without an embedding."""
-    if (found := estimator._embedded()) is None:
+    if (found := estimator.fitted.embedding()) is None:
         return None
-    member, embedding = found
-    used = np.flatnonzero(label_counts(estimator._fitted.problem))
+    method, embedding = found
+    used = np.flatnonzero(label_counts(estimator.fitted.problem))
     if embedding.branches is None:
         single = embedding.roots if embedding.nodes is None else embedding.nodes
         vectors, columns = single[nodes], {"node": nodes, "group": groups.nodes[nodes]}
@@ -75,4 +75,4 @@ def space_of(estimator: Any, groups: Groups, nodes: Array) -> Space | None:
     points = (
         points.reindex(columns=["node", "label", "branch", "group", "near"]).fillna(-1).astype(int)
     )
-    return Space(member.method, embedding.c, points, vectors.astype(np.float64))
+    return Space(method, embedding.c, points, vectors.astype(np.float64))

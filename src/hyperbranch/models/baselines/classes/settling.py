@@ -17,6 +17,9 @@ class Settling(ClassModel):
     settled: dict[str, Any]
     """The settings that validation chose. With them, the method can train on every row."""
 
+    def tuned_settings(self) -> dict[str, Any]:
+        return self.settled
+
     def probabilities(self, problem: ClassProblem) -> Array:
         return self.shares
 

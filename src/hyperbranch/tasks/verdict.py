@@ -1,0 +1,89 @@
+"""What a fit tells its user: its scores, and whether it beats the simple rivals."""
+
+import logging
+from dataclasses import dataclass
+
+import pandas as pd
+import tomli_w
+
+from hyperbranch.tasks.fitted import AnyFitted
+from hyperbranch.tasks.plan import Lineup
+
+log = logging.getLogger(__name__)
+
+_TIE = 0.002
+"""Scores that differ by no more than this are called level."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The model against another method, by one held-out measure."""
+
+    measure: str
+    score: float
+    rival: str
+    rival_score: float
+
+    @property
+    def outcome(self) -> str:
+        lead = self.score - self.rival_score
+        return "beats" if lead > _TIE else "loses to" if lead < -_TIE else "is level with"
+
+
+def compare(fitted: AnyFitted, rivals: tuple[str, ...]) -> list[Comparison]:
+    """The model against the best of these methods, by each measure that was held out."""
+    if not fitted.scores:
+        return []
+    (_, own), *others = fitted.scores.items()
+    found = []
+    for measure in fitted.measures or list(own)[:1]:
+        scores = {name: row[measure] for name, row in others if name in rivals and measure in row}
+        if scores and measure in own:
+            best = max(scores, key=scores.__getitem__)
+            found.append(Comparison(measure, own[measure], best, scores[best]))
+    return found
+
+
+def verdict(fitted: AnyFitted, lineup: Lineup) -> str:
+    """One sentence on whether the model beats the best simple rival, or "" without scores."""
+    parts = [
+        f"{each.outcome} {'it' if at else 'the best simple rival'} by {each.measure} "
+        f"({each.score:.3f} against {each.rival_score:.3f} for {each.rival})"
+        for at, each in enumerate(compare(fitted, lineup.rivals))
+    ]
+    return f"The model {', and '.join(parts)}." if parts else ""
+
+
+def warning(fitted: AnyFitted, lineup: Lineup) -> str:
+    """A sentence for a model that beats the trivial rival by no measure, and otherwise ""."""
+    against = compare(fitted, (lineup.trivial,) if lineup.trivial else ())
+    if not against or any(each.outcome == "beats" for each in against):
+        return ""
+    return (
+        f"The model does not beat the trivial rival, {lineup.trivial}, on held-out data. "
+        "Do not rely on its predictions."
+    )
+
+
+def describe_fit(fitted: AnyFitted, lineup: Lineup, method: str, seed: int) -> None:
+    if fitted.scores:
+        table = score_table(fitted).set_index("method").rename_axis(None)
+        text = table.to_string(float_format="{:.3f}".format, na_rep="-")
+        log.info("Scores on %s:\n%s", fitted.held_out, text)
+    log.info("Predicting with %s.", fitted.choice)
+    for sentence in filter(None, [verdict(fitted, lineup), *fitted.caveats]):
+        log.info("%s", sentence)
+    if sentence := warning(fitted, lineup):
+        log.warning("%s", sentence)
+    log.debug("%s", config_text(fitted, method, seed))
+
+
+def config_text(fitted: AnyFitted, method: str, seed: int) -> str:
+    """The TOML file that repeats a fit."""
+    heading = f"# To repeat this fit, use --method {method} --seed {seed} and this --config:"
+    return f"{heading}\n{tomli_w.dumps(fitted.config)}"
+
+
+def score_table(fitted: AnyFitted) -> pd.DataFrame:
+    rows = [{"method": method, **scores} for method, scores in fitted.scores.items()]
+    return pd.DataFrame(rows) if rows else pd.DataFrame({"method": []})
