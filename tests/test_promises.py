@@ -1,16 +1,31 @@
 """What is released stays. Add to the files in released/, and never change what is there."""
 
+import importlib
 import inspect
+import json
+import logging
+import pkgutil
+import shutil
+from dataclasses import is_dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import typer
 
 import hyperbranch as hb
 from hyperbranch.cli import app
+from hyperbranch.data.stored import Stored
+from hyperbranch.io.records import field_names
+from scripts import pin_release
 
 RELEASED = Path(__file__).parent / "released"
+
+
+def pinned(pattern):
+    paths = sorted(RELEASED.glob(f"version-*/{pattern}"))
+    return [pytest.param(path, id=f"{path.parents[1].name}-{path.stem}") for path in paths]
 
 
 def public():
@@ -65,12 +80,66 @@ def test_each_public_name_has_a_docstring():
     assert [name for name, thing in public().items() if not inspect.getdoc(thing)] == []
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.hb")), ids=lambda path: path.stem)
-def test_released_model_opens_and_predicts_as_it_did(path):
-    model = hb.load(path)
-    found = model.predict(["007", "n110"], top=1).filter(
-        regex="node|source|target|class|label$|probability"
+def read(path, like):
+    """A pinned table, with its text as text."""
+    text = {name: str for name in like if not pd.api.types.is_numeric_dtype(like[name])}
+    empty = {name: [""] for name in like if name not in text}
+    return pd.read_csv(path, sep="\t", dtype=text, keep_default_na=False, na_values=empty)
+
+
+@pytest.mark.parametrize("path", pinned("models/*.hb"))
+def test_released_model_gives_its_whole_prediction_table(path):
+    found = hb.load(path).predict(top="all")
+    expected = read(path.with_suffix(".tsv.gz"), found)
+    assert found.columns[: expected.shape[1]].tolist() == expected.columns.tolist()
+    # Rows whose scores differ by rounding alone may swap, so the order is checked apart.
+    ranked_by = "score" if "score" in expected else "probability"
+    np.testing.assert_allclose(found[ranked_by], expected[ranked_by], rtol=1e-4, atol=1e-5)
+    keys = expected.columns[:2].tolist()
+    found, expected = (
+        table[expected.columns.drop("rank", errors="ignore")].sort_values(keys, ignore_index=True)
+        for table in (found, expected)
     )
-    expected = pd.read_csv(path.with_suffix(".tsv"), sep="\t", dtype=found.dtypes.to_dict())
-    pd.testing.assert_frame_equal(found, expected, atol=1e-3)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", pinned("models/*-auto.hb"))
+def test_released_model_can_be_drawn_and_saved_again(path, tmp_path):
+    model = hb.load(path)
     assert "disk" in model.figures()
+    model.save(tmp_path / "again.hb")
+    pd.testing.assert_frame_equal(hb.load(tmp_path / "again.hb").predict(), model.predict())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", pinned("checkpoints/*"))
+def test_released_checkpoint_resumes_to_the_points_of_that_release(folder, tmp_path, caplog):
+    settings = json.loads((folder / "settings.json").read_text())
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    with caplog.at_level(logging.INFO, "hyperbranch"):
+        model = pin_release.fit(
+            folder.parents[1] / "inputs",
+            *folder.name.split("-"),
+            settings,
+            checkpoint=tmp_path,
+            resume=True,
+        )
+    assert "Resuming from" in caplog.text
+    found = model.embeddings("tangent")
+    expected = read(folder / "points.tsv.gz", found)
+    np.testing.assert_allclose(found.filter(regex="^x"), expected.filter(regex="^x"), atol=1e-3)
+
+
+def test_stored_names_are_the_declared_ones():
+    """format.txt lists the file format. Add to it, and never change what is there."""
+    for module in pkgutil.walk_packages(hb.__path__, "hyperbranch."):
+        if ".cli" not in module.name and "__main__" not in module.name:
+            importlib.import_module(module.name)
+    names = {
+        f"{name}.{field}" if field else name
+        for name, kind in Stored.by_stored_name.items()
+        if kind.__module__.startswith("hyperbranch") and is_dataclass(kind)
+        for field in ["", *field_names(kind)]
+    }
+    assert set((RELEASED / "format.txt").read_text().split()) <= names

@@ -24,6 +24,8 @@ def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, t
     fitted = cli("fit", *inputs[task], "--set", "epochs=5", "-o", model)
     assert (fitted.status, fitted.out) == (0, "")
     assert "rows read" in fitted.err
+    assert "the best simple rival" in fitted.err
+    assert len(fitted.err.splitlines()) <= 25
     printed = start("hyperbranch", "predict", model).communicate()[0]
     assert printed == cli("predict", model).out
     table = pd.read_csv(io.StringIO(printed), sep="\t", dtype=str, keep_default_na=False)
@@ -32,14 +34,16 @@ def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, t
 
 
 @pytest.mark.parametrize("task", HEADERS)
-def test_printed_config_repeats_the_fit(cli, inputs, write, tmp_path, task):
+def test_exported_config_repeats_the_fit(cli, inputs, tmp_path, task):
     first, second = tmp_path / "first.hb", tmp_path / "second.hb"
-    told = cli("fit", *inputs[task], "--set", "epochs=5", "-o", first).err
+    told = cli("fit", *inputs[task], "--set", "epochs=5", "--verbose", "-o", first).err
+    cli("export", first, "-o", tmp_path / "c.toml")
+    assert (tmp_path / "c.toml").read_text() in told
     cli(
         "fit",
         *inputs[task],
         "--config",
-        write("c.toml", told[told.index("# To repeat") : told.index("Saved")]),
+        tmp_path / "c.toml",
         "-o",
         second,
     )

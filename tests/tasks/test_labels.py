@@ -100,7 +100,7 @@ def test_questions_that_have_no_answer_say_why(model, fit):
 
 
 def test_auto_prints_what_it_compared_and_is_calibrated(fit, caplog):
-    with caplog.at_level(logging.INFO, "hyperbranch"):
+    with caplog.at_level(logging.DEBUG, "hyperbranch"):
         model = fit("labels")
     assert model.scores["method"].tolist() == [
         "auto",

@@ -1,6 +1,6 @@
 """The network: undirected, simple and immutable."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +40,7 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     """(aliases,) other names for the nodes."""
     alias_nodes: Array | None = None
     """(aliases,) the node of each, or a negative number for a name that fits several."""
-    inputs: tuple[InputSummary, ...] = ()
+    inputs: tuple[InputSummary, ...] = field(default=(), compare=False)
     """What became of the rows of each input."""
     min_weight: float | None = None
     """The weight below which edges were dropped."""

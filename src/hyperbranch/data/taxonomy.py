@@ -33,11 +33,11 @@ class Taxonomy(Stored, stored_as="Taxonomy", stored_fields={"inputs": "accounts"
     """The label that stands for each alternative or replaced id."""
     excluded: dict[str, str] = field(default_factory=dict)
     """Why each of the source's other terms is no label."""
-    inputs: tuple[InputSummary, ...] = ()
     other_namespaces: Callable[[], "Taxonomy"] | None = field(
         default=None, metadata={"stored": False}
     )
     """Builds the terms that the choice of a namespace left out, which hints may name."""
+    inputs: tuple[InputSummary, ...] = field(default=(), compare=False)
 
     @property
     def n_labels(self) -> int:

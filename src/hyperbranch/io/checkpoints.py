@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hyperbranch.errors import InputError
-from hyperbranch.io.archive import read_archive, write_archive
+from hyperbranch.io.archive import FORMAT_VERSION, read_archive, write_archive
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +36,19 @@ class Checkpoints:
         self._writes = writes
         self._last = time.monotonic()
         self._earlier = self._files()
+        self.first_version = FORMAT_VERSION
+        """The format version under which the fit began."""
         if resume and not self._earlier:
             log.warning("There is no checkpoint in %s, so the fit starts anew.", folder)
         elif resume:  # another fit's stages may have other names, and would never be asked for
-            read_archive(self._earlier[0], "checkpoint", self._check, content=False)
+            manifest, _ = read_archive(self._earlier[0], "checkpoint", self._check, content=False)
+            self.first_version = manifest.get("first_version", manifest["format_version"])
+            if manifest["format_version"] == 1:
+                log.warning(
+                    "The checkpoint in %s is from an earlier release, so it cannot be checked "
+                    "against the data. If the data has changed since, leave out --resume.",
+                    folder,
+                )
 
     @cached_property
     def _identity(self) -> dict[str, str]:
@@ -51,7 +60,8 @@ class Checkpoints:
     def save(self, stage: str, state: Any) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         path = self._path(stage)
-        write_archive(path, "checkpoint", {"identity": self._identity}, state)
+        manifest = {"identity": self._identity, "first_version": self.first_version}
+        write_archive(path, "checkpoint", manifest, state)
         if not self._resume:  # an earlier run's checkpoints last until this run has one
             for stale in set(self._earlier) - {path}:
                 stale.unlink(missing_ok=True)
@@ -81,6 +91,8 @@ class Checkpoints:
 
     def _check(self, manifest: dict[str, Any]) -> None:
         for part, digest in self._identity.items():
+            if part == "data" and manifest["format_version"] == 1:
+                continue  # that digest covers the wording of that release's notices too
             if manifest["identity"][part] != digest:
                 raise InputError(
                     f"this checkpoint was made with other {part}. "

@@ -14,20 +14,27 @@ from hyperbranch.errors import InputError
 _PLAIN = (str, int, float, bool, type(None))
 
 
-def encode(value: Any, arrays: dict[str, Array]) -> Any:
-    """JSON for a value. Its numeric arrays go into `arrays`, and the JSON names them."""
+def encode(value: Any, arrays: dict[str, Array], *, essentials: bool = False) -> Any:
+    """JSON for a value. Its numeric arrays go into `arrays`, and the JSON names them.
+
+    `essentials` leaves out a record's empty fields, and those declared with `compare=False`.
+    """
+
+    def write(value: Any) -> Any:
+        return encode(value, arrays, essentials=essentials)
+
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, _PLAIN):
         return value
     if isinstance(value, list):
-        return [item if type(item) in _PLAIN else encode(item, arrays) for item in value]
+        return [item if type(item) in _PLAIN else write(item) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": encode(list(value), arrays)}
+        return {"tuple": write(list(value))}
     if isinstance(value, dict):
-        return {"dict": {key: encode(item, arrays) for key, item in value.items()}}
+        return {"dict": {key: write(item) for key, item in value.items()}}
     if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
-        return {"objects": encode(value.tolist(), arrays)}
+        return {"objects": write(value.tolist())}
     if isinstance(value, np.ndarray):
         name = str(len(arrays))
         arrays[name] = np.asarray(value, order="C")
@@ -35,17 +42,22 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
     if sparse.issparse(value):
         matrix = sparse.csr_array(value)
         parts = [matrix.data, matrix.indices, matrix.indptr]
-        return {"sparse": encode(parts, arrays), "shape": encode(list(matrix.shape), arrays)}
+        return {"sparse": write(parts), "shape": write(list(matrix.shape))}
     if isinstance(value, Stored) and dataclasses.is_dataclass(value):
         fields = {
-            stored: encode(getattr(value, name), arrays)
-            for stored, name in field_names(type(value)).items()
+            value.stored_fields.get(field.name, field.name): write(getattr(value, field.name))
+            for field in dataclasses.fields(value)
+            if not essentials or (field.compare and not _is_empty(getattr(value, field.name)))
         }
         return {"record": value.stored_as, "fields": fields}
     raise InputError(
         f"{value!r} is a {type(value).__name__}, which a model file cannot hold. "
         "Use strings, numbers or tuples of those as ids"
     )
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple | list | dict) and not value)
 
 
 def decode(value: Any, arrays: dict[str, Array], version: int) -> Any:
@@ -101,9 +113,9 @@ def from_later_release(unknown: str) -> InputError:
 
 
 def fingerprint(value: Any) -> str:
-    """A digest that differs whenever the values do."""
+    """A digest that differs whenever the values do. A later release's new fields keep it."""
     arrays: dict[str, Array] = {}
-    digest = hashlib.sha256(json.dumps(encode(value, arrays)).encode())
+    digest = hashlib.sha256(json.dumps(encode(value, arrays, essentials=True)).encode())
     for array in arrays.values():
         digest.update(f"{array.dtype}{array.shape}".encode())
         digest.update(array.ravel().view(np.uint8).data)

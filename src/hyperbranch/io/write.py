@@ -21,6 +21,7 @@ from hyperbranch.io.atomic import is_dash, replacing
 log = logging.getLogger(__name__)
 
 _CELLS_A_BLOCK = 1_000_000
+_PROBABILITIES = ("probability", "exact_probability")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # A quote inside a tab-separated cell is safe bare, so `cut` and `awk` see the id as typed.
@@ -52,11 +53,21 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> Non
         )
 
 
+def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    """Probabilities to six significant digits, which is more than any calibration supports."""
+    rounded = {
+        name: frame[name].map("{:.6g}".format).astype(float)
+        for name in _PROBABILITIES
+        if name in frame and pd.api.types.is_float_dtype(frame[name])
+    }
+    return frame.assign(**rounded)
+
+
 def write_rows(
     frame: pd.DataFrame, stream: TextIO, separator: str, spell: Callable[[str], str] = str
 ) -> None:
     """Write one line a row. Ids and curvatures repeat, so each distinct value is spelt once."""
-    for block in blocks(frame):
+    for block in map(_rounded, blocks(frame)):
         columns = [cells(column, spell).tolist() for _, column in block.items()]
         stream.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
 

@@ -57,7 +57,7 @@ def evaluate(
     kind = find_protocol(task)
     lineup = kind.estimator().definition.lineup
     named = _settings_by_method(lineup, _names(methods), settings or {})
-    options = {"jobs": count_jobs(jobs), "device": device}
+    options: dict[str, Any] = {"jobs": count_jobs(jobs), "device": device}
     for method, given in named.items():
         kind.estimator(method, settings=given, tune=tune, **options)
     numbers = _seeds(seeds)

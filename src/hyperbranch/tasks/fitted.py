@@ -7,7 +7,7 @@ from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.stored import Stored
 from hyperbranch.ensemble.blend import Blend
 from hyperbranch.metrics.calibration import Reliability
-from hyperbranch.models.base import M, Model, P
+from hyperbranch.models.base import M, P
 
 B = TypeVar("B", bound=Blend)
 
@@ -55,5 +55,5 @@ class Fitted(Stored, Generic[P, M, B], stored_as="Fitted"):
         return None
 
 
-AnyFitted: TypeAlias = Fitted[Any, Model[Any], Blend]
+AnyFitted: TypeAlias = Fitted[Any, Any, Any]
 """The fit of any task."""

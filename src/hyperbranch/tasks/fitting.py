@@ -80,7 +80,7 @@ def _train(plan: Plan, method: str, holdout: Holdout[P, M, B], run: Run) -> Memb
     """Train one member. Under `auto`, it is the best of the method's variants."""
     task, given, training = plan.lineup.task, plan.members[method], holdout.training
     variants = [given]
-    if plan.is_auto and holdout.size >= ENOUGH:
+    if plan.is_auto and holdout.size >= ENOUGH and not run.resumes_version_1:
         offered = find_method(task, method).model.variants(training, given)
         variants = [
             variant

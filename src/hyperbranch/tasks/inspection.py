@@ -58,7 +58,7 @@ class Summary:
         """A line for each input, with its notices, and one line of sizes."""
         lines = []
         for summary in self.inputs:
-            name, rows, *notices = _input_lines(summary)
+            name, rows, *notices = _input_lines(summary, routine=False)
             lines += [f"{name}. {rows.strip()}", *notices]
         sizes = (f"{name}: {text}." for name, text in self.facts() if name not in _DETAILS)
         return "\n".join([*lines, " ".join(sizes)])
@@ -191,9 +191,15 @@ def _summary(
     return Summary(**facts)
 
 
-def _input_lines(summary: InputSummary) -> list[str]:
+def _input_lines(summary: InputSummary, *, routine: bool = True) -> list[str]:
+    """`routine` includes the rows that were dropped for a reason that is no warning."""
+    remarks = [
+        remark
+        for at, (level, remark) in enumerate(summary.remarks())
+        if routine or level >= logging.WARNING or at >= len(summary.dropped)
+    ]
     return [
         f"{summary.source} ({summary.role}): {summary.layout}",
         f"  {counted(summary.read, 'row')} read, {summary.kept:,} kept",
-        *(f"  {remark}" for _, remark in summary.remarks()),
+        *(f"  {remark}" for remark in remarks),
     ]

@@ -30,6 +30,7 @@ def fit_member(
         return member
     kind = find_method(task, method).model
     with limited_threads(run.jobs):  # importing the method may have loaded more thread pools
+        settings = kind.resolve(problem, settings)
         model = kind.fit(problem, settings, run.part(method))
     member = Member(method, settings.as_dict(), model)
     finished.checkpoint(lambda: member)

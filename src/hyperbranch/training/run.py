@@ -17,6 +17,12 @@ class Run:
     checkpoints: Checkpoints | None = None
     stage: str = "fit"
 
+    @property
+    def resumes_version_1(self) -> bool:
+        """Whether this run carries on one that format version 1 began, and so must keep that
+        release's splits and defaults."""
+        return self.checkpoints is not None and self.checkpoints.first_version == 1
+
     def rng(self, *stream: int) -> np.random.Generator:
         """A fresh generator. With the epoch in `stream`, a resumed run draws the same numbers."""
         return np.random.default_rng([self.seed, *stream])

@@ -47,6 +47,8 @@ class HimeLabels(LabelModel, stored_as="HimeLabels", stored_fields={"stage_one":
             best[more] = np.maximum(best[more], self._similarity(first[more] + branch))
         return best
 
+    scores_children = True
+
     def child_scores(self, parents: Array) -> Array:
         """(parents, labels) the is-a score of each label as the parent's child."""
         labels = self._labels

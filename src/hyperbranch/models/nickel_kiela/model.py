@@ -83,6 +83,8 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
             .astype(np.float32)
         )
 
+    scores_children = True
+
     def child_scores(self, parents: Array) -> Array:
         return self._labels[parents].similarity_matrix(self._labels)
 

@@ -98,7 +98,7 @@ def _hime_measures(ranker: LabelRanker, holdout: LabelHoldout) -> dict[str, floa
         values = block.log_odds if others or model.inductive else block.scores
         return realign(values, ranker.columns.labels, np.arange(taxonomy.n_labels))
 
-    children = None if others else getattr(model, "child_scores", None)
+    children = model.child_scores if model.scores_children and not others else None
     return hime_measures(
         scores, taxonomy, ranker.problem.direct, holdout.hidden, child_scores=children
     )
