@@ -1,6 +1,6 @@
 """The estimator for classes."""
 
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,10 @@ from hyperbranch.io.inputs import read_classes, read_nodes
 from hyperbranch.io.read import read_graph
 from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.base import ClassModel
-from hyperbranch.tasks.classes.holdout import log_probabilities, to_probabilities
+from hyperbranch.tasks.classes.holdout import class_probabilities
 from hyperbranch.tasks.classes.task import ClassTask
 from hyperbranch.tasks.estimator import Estimator
-from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.top import Top, count_top
-
-FittedClasses: TypeAlias = Fitted[ClassProblem, ClassModel, WeightedSum]
 
 
 class NodeClassifier(Estimator[ClassProblem, ClassModel, WeightedSum]):
@@ -53,15 +50,6 @@ class NodeClassifier(Estimator[ClassProblem, ClassModel, WeightedSum]):
         if graph.names is not None:
             table["node_name"] = graph.names[rows]
         return pd.DataFrame(table).infer_objects()
-
-
-def class_probabilities(fitted: FittedClasses, nodes: Array) -> Array:
-    """(len(nodes), classes)."""
-    log_odds = {
-        name: log_probabilities(model, fitted.problem, nodes)
-        for name, model in fitted.predictors.items()
-    }
-    return to_probabilities(fitted.blend.add(log_odds), fitted.blend)
 
 
 def class_problem(

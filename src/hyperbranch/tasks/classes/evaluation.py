@@ -13,7 +13,8 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import Classes, read_classes
 from hyperbranch.metrics.classes import accuracy_by_curvature, class_metrics
 from hyperbranch.ricci.curvature import cached_curvature, node_curvature
-from hyperbranch.tasks.classes.classifier import NodeClassifier, class_probabilities, class_problem
+from hyperbranch.tasks.classes.classifier import NodeClassifier, class_problem
+from hyperbranch.tasks.classes.holdout import class_probabilities
 from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 

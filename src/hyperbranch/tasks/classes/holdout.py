@@ -12,6 +12,7 @@ from hyperbranch.ensemble.stacking import stack_classes
 from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.metrics.classes import class_metrics
 from hyperbranch.models.base import ClassModel
+from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.task import LogOddsHoldout
 
 _FEWEST_TO_CALIBRATE = 10
@@ -26,6 +27,17 @@ def log_probabilities(model: ClassModel, problem: ClassProblem, nodes: Array) ->
 def to_probabilities(log_odds: Array, blend: WeightedSum) -> Array:
     scale = blend.calibration if isinstance(blend.calibration, float) else 1.0
     return softmax(scale * log_odds, axis=1)
+
+
+def class_probabilities(
+    fitted: Fitted[ClassProblem, ClassModel, WeightedSum], nodes: Array
+) -> Array:
+    """(len(nodes), classes)."""
+    log_odds = {
+        name: log_probabilities(model, fitted.problem, nodes)
+        for name, model in fitted.predictors.items()
+    }
+    return to_probabilities(fitted.blend.add(log_odds), fitted.blend)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import pandas as pd
 from hyperbranch.data.ids import find
 from hyperbranch.data.stored import Array
 from hyperbranch.models.columns import used_labels
-from hyperbranch.tasks.classes.classifier import class_probabilities
+from hyperbranch.tasks.classes.holdout import class_probabilities
 from hyperbranch.tasks.labels.ranking import LabelRanker
 
 _SHOWN = 5
