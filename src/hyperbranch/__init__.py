@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from hyperbranch.tasks.inspection import inspect as inspect
     from hyperbranch.tasks.labels.predictor import LabelPredictor as LabelPredictor
     from hyperbranch.tasks.links.predictor import LinkPredictor as LinkPredictor
+    from hyperbranch.tasks.lists.enrichment import enrich as enrich
+    from hyperbranch.tasks.lists.expansion import expand as expand
     from hyperbranch.tasks.registry import load as load
 
 __version__ = "0.1.0"
@@ -34,7 +36,9 @@ _HOMES = {
     "Taxonomy": "data.taxonomy",
     "communities": "tasks.communities",
     "curvature": "tasks.curvature",
+    "enrich": "tasks.lists.enrichment",
     "evaluate": "tasks.evaluation",
+    "expand": "tasks.lists.expansion",
     "inspect": "tasks.inspection",
     "load": "tasks.registry",
     "read_annotations": "io.read",

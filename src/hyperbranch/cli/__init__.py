@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from hyperbranch import __version__
-from hyperbranch.cli import demo, evaluate, fit, inspect, options, predict, ricci, show
+from hyperbranch.cli import demo, evaluate, fit, inspect, lists, options, predict, ricci, show
 from hyperbranch.cli.notices import show_details, show_notices
 from hyperbranch.errors import InputError, command_line
 from hyperbranch.runtime.progress import progress_lines
@@ -27,6 +27,8 @@ app.command()(ricci.communities)
 app.add_typer(fit.app, name="fit")
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(lists.expand)
+app.command()(lists.enrich)
 app.command()(show.export)
 app.command()(show.report)
 

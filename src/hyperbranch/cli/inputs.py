@@ -42,3 +42,12 @@ def labelling_from(given: Mapping[str, Any]) -> dict[str, Any]:
         "taxonomy": taxonomy and hb.read_taxonomy(taxonomy, namespace=given["namespace"]),
         "annotations": annotations and hb.read_annotations(annotations, **filters),
     }
+
+
+def top_from(text: str | None) -> Any:
+    """The value of --top: a number, "all", or None where it is not given."""
+    if text is None or text == "all":
+        return text
+    if not text.isdecimal() or int(text) < 1:
+        raise InputError(f"--top takes a number from 1, or all, and not {text!r}")
+    return int(text)

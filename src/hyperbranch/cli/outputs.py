@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import get_type_hints
 
 import typer
 
@@ -51,9 +52,11 @@ def check_output(context: typer.Context, formats: Sequence[str] | None = TABLES)
 
 def input_paths(context: typer.Context) -> Iterator[tuple[str, Path]]:
     """The name and the path of each file that the command reads."""
+    types = get_type_hints(context.command.callback)
     for parameter in context.command.params:
-        given = context.params.get(parameter.name or "")
-        if parameter.name != "output" and parameter.type.name in ("path", "file") and given:
+        name = parameter.name or ""
+        given = context.params.get(name)
+        if name != "output" and given and types[name] in (Path, Path | None, list[Path] | None):
             for path in given if isinstance(given, list | tuple) else [given]:
                 yield parameter.opts[0], Path(path)
 

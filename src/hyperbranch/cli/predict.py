@@ -8,6 +8,7 @@ from typer import Option
 
 import hyperbranch as hb
 from hyperbranch.cli import options as o
+from hyperbranch.cli.inputs import top_from
 from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import check_writable
 
@@ -43,7 +44,13 @@ def predict(
 
     if output is not None:
         check_writable(output)
-    given = {"labels": labels, "pairs": pairs, "new_edges": new_edges, "top": _top(top), "by": by}
+    given = {
+        "labels": labels,
+        "pairs": pairs,
+        "new_edges": new_edges,
+        "top": top_from(top),
+        "by": by,
+    }
     asked = {name: value for name, value in given.items() if value is not None}
     estimator = hb.load(model)
     estimator.jobs = count_jobs(jobs)
@@ -59,11 +66,3 @@ def predict(
     with limited_threads(estimator.jobs):
         table = estimator.predict(nodes, **asked)
     (write_cafa if layout == "cafa" else write_table)(table, output)
-
-
-def _top(text: str | None) -> int | str | None:
-    if text is None or text == "all":
-        return text
-    if not text.isdecimal() or int(text) < 1:
-        raise InputError(f"--top takes a number from 1, or all, and not {text!r}")
-    return int(text)

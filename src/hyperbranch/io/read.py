@@ -44,7 +44,7 @@ def read_graph(
     features: Any = None,
     aliases: Any = None,
     columns: str | Sequence[str] | None = None,
-    weights: Weighting = "ignore",
+    weights: Weighting | None = "ignore",
     min_weight: float | None = None,
     networks: Any = None,
     text: Any = None,
@@ -57,7 +57,7 @@ def read_graph(
 
     `nodes` and `features` may add nodes, and `aliases` gives them other names. `columns` picks
     the source, the target and perhaps the weight, by name or by number from 1. `weights` says what
-    a weight means, and `min_weight` drops lighter edges.
+    a weight means, or is None for strengths if there are any. `min_weight` drops lighter edges.
 
     These further sources may add nodes too. `networks` lists other networks, whose weights are
     strengths. `text` is a table of `node text`. `sequences` is a FASTA file of proteins, which
@@ -66,11 +66,14 @@ def read_graph(
     if sequence_model is not None and sequences is None:
         raise InputError("--sequence-model reads sequences, and there is no --sequences")
     if isinstance(source, Graph):
-        if columns is not None or weights != "ignore" or min_weight is not None:
+        if columns is not None or weights not in ("ignore", None) or min_weight is not None:
             raise InputError("columns and weights are chosen when a Graph is made, and not after")
         graph, inputs = source, []
     else:
-        graph = build_graph(read_edge_rows(source, columns), weights, min_weight)
+        rows = read_edge_rows(source, columns)
+        if weights is None:
+            weights = "ignore" if rows.weights is None else "strength"
+        graph = build_graph(rows, weights, min_weight)
         inputs, graph = list(graph.inputs), replace(graph, inputs=())
     other_names = None if aliases is None else read_table(aliases, schemas.ALIASES)
 

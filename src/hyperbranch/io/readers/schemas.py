@@ -19,6 +19,7 @@ _NAMES = {
     "node": _NODE,
     "class": "class|label|category|group|type|topic|community",
     "split": "split|set",
+    "list": "list|listname|listid|set|geneset|module|cluster|community|complex|class|label|group",
     "child": "child|childid|term|termid|id|label",
     "parent": "parent|parentid|isa",
     "name": "name|termname|childname|description",
@@ -84,6 +85,7 @@ CLASSES = Schema("classes", ("node", "class"), ("split",))
 ALIASES = Schema("aliases", ("node", "alias"))
 TAXONOMY = Schema("taxonomy", ("child", "parent"), ("name",))
 ANNOTATIONS = Schema("annotations", ("node", "label"), ("evidence", "qualifier", "date"))
+LISTS = Schema("lists", ("list", "node"))
 LABELS = Schema("labels", ("label",))
 PAIRS = Schema("pairs", ("source", "target"))
 HELD_OUT_LINKS = Schema("held-out links", ("source", "target"), ("linked",))

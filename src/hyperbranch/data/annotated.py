@@ -1,0 +1,51 @@
+"""The annotated nodes and their names, for the work that has no network."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.annotations import Annotations
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import UNKNOWN, collapse, find, look_up, number_ids, objects
+from hyperbranch.data.matching import find_nodes
+from hyperbranch.data.stored import Array
+
+
+def annotated_nodes(annotations: Annotations) -> Graph:
+    """A graph without edges. A GAF's symbols are its names, and the synonyms its aliases."""
+    ids, nodes = number_ids(annotations.nodes)
+    graph = Graph(ids, np.empty((0, 2), np.int32), np.empty(0, np.int32), np.empty(0, bool))
+    first = np.unique(nodes, return_index=True)[1]
+    if annotations.symbols is not None:
+        graph = replace(graph, names=annotations.symbols[first])
+    if annotations.synonyms is None:
+        return graph
+    synonyms = pd.Series(annotations.synonyms[first], dtype=object).str.split("|").explode()
+    synonyms = synonyms[synonyms != ""]
+    return _with_more_aliases(graph, synonyms.to_numpy(), synonyms.index.to_numpy())
+
+
+def with_equivalent_names(graph: Graph, owners: Array, aliases: Array) -> Graph:
+    """The graph with the names of a table of `node alias`, of which it may know either column.
+
+    STRING's aliases, say, belong to proteins that a GAF knows only by one of those aliases.
+    """
+    nodes = find_nodes(graph, owners)
+    # An alias that is an id is better evidence than one that is a symbol or a synonym.
+    for found in find(aliases, graph.ids), find_nodes(graph, aliases):
+        lost = nodes < 0
+        nodes[lost] = look_up(owners[lost], owners[found >= 0], found[found >= 0])
+    known = np.tile(nodes >= 0, 2)
+    names = np.concatenate([owners, aliases])
+    return _with_more_aliases(graph, names[known], np.tile(nodes, 2)[known])
+
+
+def _with_more_aliases(graph: Graph, names: Array, nodes: Array) -> Graph:
+    """A name that the graph has already keeps its meaning."""
+    new = find_nodes(graph, names) == UNKNOWN
+    names, nodes = collapse(names[new], nodes[new])
+    if graph.aliases is not None and graph.alias_nodes is not None:
+        names = np.concatenate([graph.aliases, names])
+        nodes = np.concatenate([graph.alias_nodes, nodes])
+    return replace(graph, aliases=objects(names), alias_nodes=nodes.astype(np.int32))

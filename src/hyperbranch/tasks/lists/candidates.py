@@ -1,0 +1,101 @@
+"""One list's best candidates as a table, with the sentences that say what they are worth."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import objects
+from hyperbranch.data.sources import Source
+from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted
+from hyperbranch.io.lists import NodeList
+from hyperbranch.models.lists import list_methods
+from hyperbranch.tasks.lists.validation import FOLDS, Blend, ListScorer, Validation
+
+_WORST_MEMBERS, _MAIN_METHODS = 3, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    members: NodeList
+    candidates: Array
+    """The nodes of the table's rows."""
+    table: pd.DataFrame
+    validation: Validation | None
+    remarks: list[tuple[int, str]]
+    """Sentences, each with its logging level."""
+
+
+class Expander:
+    """Holds what the lists of one network share."""
+
+    def __init__(self, graph: Graph, sources: Sequence[Source], top: int, seed: int) -> None:
+        self._graph, self._top = graph, top
+        self._shown = objects(list(map(str, graph.shown)))
+        self._networks = [source for source in sources if source.kind == "network"]
+        self._methods = list_methods(sources)
+        self._scorer = ListScorer(self._methods, graph.degrees, seed)
+
+    def expand(self, members: NodeList) -> Expansion:
+        graph, blend = self._graph, self._scorer.score(members.nodes)
+        count = min(self._top, graph.n_nodes - len(members.nodes))
+        best, validation = np.argsort(-blend.scores, kind="stable")[:count], blend.validation
+        table = pd.DataFrame({
+            "list": objects([members.name] * count),
+            "node": graph.ids[best],
+            "score": blend.scores[best],
+            "rank": np.arange(1, count + 1),
+            "support": self._support(np.sort(members.nodes), best),
+            "degree": graph.degrees[best],
+            "list_ap": np.nan if validation is None else validation.ap,
+            "chance_ap": np.nan if validation is None else validation.chance_ap,
+        })  # fmt: skip
+        if graph.names is not None:
+            table["node_name"] = graph.names[best]
+        return Expansion(members, best, table, validation, self._remarks(members, blend))
+
+    def _support(self, members: Array, candidates: Array) -> Array:
+        """Such as "2: A, B", strongest first, and then "; other.tsv 1: C" for a further network."""
+        support = np.full(len(candidates), "0", object)
+        for network in self._networks:
+            edges = csr_array(network.rows[members].T)[candidates]
+            for row in np.flatnonzero(np.diff(edges.indptr)):
+                own = slice(*edges.indptr[row : row + 2])
+                neighbours = members[
+                    edges.indices[own][np.argsort(-edges.data[own], kind="stable")]
+                ]
+                text = f"{len(neighbours)}: {', '.join(self._shown[neighbours])}"
+                is_main = network is self._networks[0]
+                support[row] = text if is_main else f"{support[row]}; {network.name} {text}"
+        return support
+
+    def _remarks(self, members: NodeList, blend: Blend) -> list[tuple[int, str]]:
+        validation, size = blend.validation, len(members.nodes)
+        if validation is None:
+            sentence = (
+                f"with only {counted(size, 'known node')}, the ranking cannot be checked. "
+                f"It takes {FOLDS} to hold some out, so list_ap and chance_ap are empty."
+            )
+            return [(logging.WARNING, sentence)]
+        main = np.argsort(-blend.weights, kind="stable")[:_MAIN_METHODS]
+        shares = ", ".join(f"{self._methods[at].name} {blend.weights[at]:.0%}" for at in main)
+        worst = np.lexsort((members.nodes, -validation.member_ranks))[:_WORST_MEMBERS]
+        ranks = ", ".join(f"{members.given[at]} ({validation.member_ranks[at]:,})" for at in worst)
+        sentence = (
+            f"{size:,} members, found again with an average precision of {validation.ap:.3f}, "
+            f"where chance is {validation.chance_ap:.3f}. Ranked by {shares}. "
+            f"The members that fit worst, with their ranks when held out: {ranks}."
+        )
+        remarks = [(logging.INFO, sentence)]
+        if not validation.is_coherent:
+            sentence = (
+                "this list is no more coherent than random lists of the same degrees "
+                f"(p = {validation.p:.2f}), so its ranking says little about it."
+            )
+            remarks.append((logging.WARNING, sentence))
+        return remarks

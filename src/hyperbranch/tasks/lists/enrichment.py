@@ -1,0 +1,164 @@
+"""`enrich`: the labels that a list has more often than its background."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.sparse import csr_array
+
+from hyperbranch.data.annotated import annotated_nodes, with_equivalent_names
+from hyperbranch.data.graph import Graph, with_nodes
+from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, objects
+from hyperbranch.data.matching import SEVERAL, find_nodes
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted, listed
+from hyperbranch.errors import InputError
+from hyperbranch.io.inputs import read_labelling
+from hyperbranch.io.lists import NodeList, read_lists
+from hyperbranch.io.read import read_annotations, read_taxonomy
+from hyperbranch.io.readers import schemas
+from hyperbranch.io.readers.table import read_table
+
+log = logging.getLogger(__name__)
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+def enrich(
+    lists: Any,
+    taxonomy: Any,
+    annotations: Any,
+    *,
+    background: Any = None,
+    fold: bool = False,
+    aliases: Any = None,
+    namespace: str | None = None,
+    evidence: str | Sequence[str] = "all",
+) -> pd.DataFrame:
+    """`list label name overlap list_size label_size fold p q nodes`, with the lowest p first.
+
+    A row is a label that is commoner in the list than in the `background`, which is by default
+    the annotated nodes. `p` is from a one-sided hypergeometric test over the closed annotations,
+    and `q` is Benjamini and Hochberg's, within the list. `fold` leaves out a label when one below
+    it has the same members of the list.
+    """
+    taxonomy = read_taxonomy(taxonomy, namespace=namespace)
+    annotations = read_annotations(annotations, evidence=evidence)
+    graph = annotated_nodes(annotations)
+    if aliases is not None:
+        table = read_table(aliases, schemas.ALIASES)
+        table.summary.announce()
+        graph = with_equivalent_names(graph, table["node"], table["alias"])
+    population, among = None, "the annotations"
+    if background is not None:
+        (graph, population), among = _read_background(background, graph), "the background"
+    node_lists = read_lists(lists, graph, among)
+    enrichment = Enrichment(read_labelling(graph, taxonomy, annotations), population)
+    log.info("The background has %s.", counted(enrichment.in_background.sum(), "node"))
+    tables = [enrichment.test(node_list, fold=fold) for node_list in node_lists]
+    for node_list, found in zip(node_lists, tables, strict=True):
+        _report(node_list, enrichment.in_background[node_list.nodes], found, background is None)
+    if not any(enrichment.in_background[node_list.nodes].any() for node_list in node_lists):
+        raise InputError("no list has a member in the background, so there is nothing to test")
+    return pd.concat(tables, ignore_index=True).infer_objects()
+
+
+@dataclass(frozen=True, eq=False)
+class Enrichment:
+    """Tests any number of lists against one background."""
+
+    problem: LabelProblem
+    background: Array | None = None
+    """The nodes that the lists were drawn from, or None for the annotated ones."""
+
+    @cached_property
+    def in_background(self) -> Array:
+        if self.background is None:
+            return np.diff(self.problem.direct.indptr) > 0
+        return np.isin(np.arange(self.problem.graph.n_nodes), self.background)
+
+    @cached_property
+    def _label_sizes(self) -> Array:
+        rows = self.problem.closure[np.flatnonzero(self.in_background)]
+        return np.bincount(rows.indices, minlength=rows.shape[1])
+
+    def test(self, node_list: NodeList, *, fold: bool) -> pd.DataFrame:
+        """The table of `enrich` for one list. Only its members in the background count."""
+        taxonomy, kept = self.problem.taxonomy, self.in_background[node_list.nodes]
+        # Members are named in the order of their nodes, so the input's order changes nothing.
+        order = np.argsort(node_list.nodes[kept])
+        nodes, names = node_list.nodes[kept][order], node_list.given[kept][order].astype(str)
+        members = csr_array(self.problem.closure[nodes].T)
+        labels = np.flatnonzero(np.diff(members.indptr))
+        overlap, sizes = np.diff(members.indptr)[labels], self._label_sizes[labels]
+        total = self.in_background.sum()
+
+        pairs, places = np.unique([overlap, sizes], axis=1, return_inverse=True)
+        p = stats.hypergeom.sf(pairs[0] - 1, total, pairs[1], len(nodes)).clip(0, 1)[places]
+        # Each label of the background is a test. Those that the list lacks have a p of 1.
+        absent = np.ones(np.count_nonzero(self._label_sizes) - len(labels))
+        q = stats.false_discovery_control(np.concatenate([p, absent]))[: len(labels)]
+        table = pd.DataFrame({
+            "list": objects([node_list.name] * len(labels)),
+            "label": taxonomy.ids[labels],
+            "name": taxonomy.names[labels],
+            "overlap": overlap.astype(np.int64),
+            "list_size": len(nodes),
+            "label_size": sizes,
+            "fold": overlap * total / (sizes * len(nodes)),
+            "p": p,
+            "q": q,
+            "nodes": objects([
+                ",".join(names[members.indices[members.indptr[label] : members.indptr[label + 1]]])
+                for label in labels
+            ]),
+        })  # fmt: skip
+        shown = table["fold"].to_numpy() > 1
+        if fold:
+            shown &= ~np.isin(labels, self._repeating_a_child(np.diff(members.indptr)))
+        return table[shown].sort_values(["p", "label_size"], kind="stable", ignore_index=True)
+
+    def _repeating_a_child(self, overlap: Array) -> Array:
+        """A parent has all the members of its child, so equal counts mean the same members."""
+        child, parent = self.problem.taxonomy.edges.T
+        return parent[overlap[child] == overlap[parent]]
+
+
+def _read_background(source: Any, graph: Graph) -> tuple[Graph, Array]:
+    """The graph with the background's nodes that have no annotation, and the background."""
+    table = read_table(source, schemas.NODES)
+    summary, names = table.summary, table["node"]
+    nodes = find_nodes(graph, names)
+    if (nodes < 0).all():
+        raise InputError(
+            f"none of the names in {summary.source}, such as {names[0]!r}, is in the annotations, "
+            f"whose ids are like {graph.ids[0]!r}. Give a table of both names with --aliases"
+        )
+    summary.drop_rows(np.ones(len(names), bool), nodes == AMBIGUOUS, SEVERAL, table.show)
+    if len(new := pd.unique(names[nodes == UNKNOWN])):
+        summary.notes.append(f"counted as nodes that have no label: {listed(new)}")
+        graph = with_nodes(graph, new)
+        nodes = find_nodes(graph, names)
+    summary.announce()
+    return graph, nodes[nodes >= 0]
+
+
+def _report(node_list: NodeList, counts: Array, table: pd.DataFrame, annotated: bool) -> None:
+    if not counts.all():
+        reason = "unannotated" if annotated else "not in the background"
+        skipped = listed(node_list.given[~counts], 1000)
+        log.warning("%s: skipped as %s: %s", node_list.name, reason, skipped)
+    found = np.count_nonzero(table["q"] <= FALSE_DISCOVERY_RATE)
+    log.info(
+        "%s: %s, and %s with q ≤ %g.",
+        node_list.name,
+        counted(counts.sum(), "member"),
+        counted(found, "label"),
+        FALSE_DISCOVERY_RATE,
+    )
