@@ -16,13 +16,13 @@ from hyperbranch.errors import InputError
 MAX_DECLARED_NODES = 50_000_000
 
 
-def library_rows(source: object) -> EdgeRows | None:
+def library_rows(source: object, weight: str | None = None) -> EdgeRows | None:
     """The rows of a NetworkX graph, a SciPy matrix or a PyG `Data`, and None for anything else."""
     if sparse.issparse(source):
         return scipy_rows(source)
     # An optional library that has not been imported cannot have made the object.
     if (networkx := sys.modules.get("networkx")) and isinstance(source, networkx.Graph):
-        return networkx_rows(source)
+        return networkx_rows(source, weight or "weight")
     if (pyg := sys.modules.get("torch_geometric.data")) and isinstance(source, pyg.Data):
         return pyg_rows(source)
     return None
@@ -144,14 +144,13 @@ def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any)
 
 
 def _with_features(rows: EdgeRows, features: Any, ids: Array | None) -> EdgeRows:
-    """Without `ids`, row i of the features is node i."""
     if features is None:
         return rows
     try:
         matrix = features if sparse.issparse(features) else np.atleast_1d(np.asarray(features))
     except ValueError:
         raise InputError("the nodes' rows of features differ in length") from None
-    rows.features = _plain(range(matrix.shape[0])) if ids is None else ids, matrix
+    rows.features = ids, matrix
     return rows
 
 

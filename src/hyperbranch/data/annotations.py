@@ -1,6 +1,6 @@
 """Annotations as their source lists them, and their match to a network and a taxonomy."""
 
-from collections.abc import Callable
+import re
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -13,24 +13,25 @@ from hyperbranch.data.hints import DESCRIPTIONS, Hints
 from hyperbranch.data.ids import (
     AMBIGUOUS,
     UNKNOWN,
-    collapse,
     date_notice,
     find,
     first_rows,
-    look_up,
+    lookalike_notice,
+    map_distinct,
     no_overlap,
     objects,
 )
-from hyperbranch.data.matching import SEVERAL, find_aliases, find_nodes
+from hyperbranch.data.matching import SEVERAL, find_genes, with_symbols
 from hyperbranch.data.problems import LabelProblem, SetAside
 from hyperbranch.data.sources import Source, joined_texts, text_rows
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, counted
-from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.data.taxonomy import OUTSIDE_NAMESPACE, Taxonomy, with_common_root
 from hyperbranch.errors import InputError
 
 EXPERIMENTAL = ("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "HTP", "HDA", "HMP", "HGI", "HEP")
-MOST_IMPLIED = 500_000_000
+MAX_IMPLIED = 500_000_000
+_BETWEEN_LABELS = re.compile("[;,|]")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,10 +43,14 @@ class Annotations:
     negated: Array
     evidence: Array | None
     summary: InputSummary
-    place: Callable[[int], str]
+    numbers: Array
+    """Each row's line in its file, or its number in memory."""
+    unit: str = "line"
     symbols: Array | None = None
     synonyms: Array | None = None
     """For each row, the node's other names with | between them."""
+    databases: Array | None = None
+    """For each row, the database of the node's id, such as UniProtKB."""
     wanted: tuple[str, ...] | None = None
     """The evidence codes to keep, or None for all."""
     dates: Array | None = None
@@ -56,7 +61,7 @@ class Annotations:
     """Whether the rows that are set aside, and the descriptions, inform the model."""
 
     def show(self, row: int) -> str:
-        return f"{self.place(row)}: {self.nodes[row]} {self.labels[row]}"
+        return f"{self.unit} {self.numbers[row]}: {self.nodes[row]} {self.labels[row]}"
 
     def __repr__(self) -> str:
         return f"Annotations({counted(len(self.nodes), 'row')} of {self.summary.source})"
@@ -64,30 +69,31 @@ class Annotations:
 
 def find_labels(taxonomy: Taxonomy, names: Array) -> Array:
     """Each name's label, also through an alternative or replaced id, or a negative number."""
-    current = objects([taxonomy.successors.get(name, name) for name in names])
-    return find(current, taxonomy.ids)
+    codes, distinct = pd.factorize(names)
+    current = objects([taxonomy.successors.get(name, name) for name in distinct])
+    return find(current, taxonomy.ids)[codes]
 
 
 def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> LabelProblem:
     """The problem. Its graph has the summary of the annotations, and their symbols as names."""
+    given, taxonomy = _one_label_a_row(given, taxonomy), with_common_root(taxonomy)
     summary, show = deepcopy(given.summary), given.show
-    nodes, labels = _find_genes(graph, given, summary), find_labels(taxonomy, given.labels)
+    nodes = find_genes(graph, given.nodes, given.symbols, given.synonyms, given.databases, summary)
+    labels = find_labels(taxonomy, given.labels)
     if (nodes == UNKNOWN).all():
         raise no_overlap(summary.source, given.nodes, graph.ids)
     kept = _filter_labels(given, taxonomy, labels, summary, _filter_evidence(given, summary))
-    strangers = kept & (nodes == UNKNOWN)
-    summary.notes += date_notice(given.nodes[strangers])
-    kept = summary.drop_rows(
-        kept, strangers, "not a node of the network (--nodes adds nodes)", show
-    )
+    outside = kept & (nodes == UNKNOWN)
+    unmatched = pd.unique(given.nodes[outside])
+    summary.notes += date_notice(unmatched) + lookalike_notice(unmatched, "id", graph.ids)
+    kept = summary.drop_rows(kept, outside, "not a node of the network (--nodes adds nodes)", show)
     kept = summary.drop_rows(kept, nodes == AMBIGUOUS, SEVERAL, show)
 
     shape = graph.n_nodes, taxonomy.n_labels
     denied = kept & given.negated
     keys = nodes.astype(np.int64) * shape[1] + labels
-    kept = summary.drop_rows(
-        kept, denied, "NOT, so the label is never suggested for the node", show
-    )
+    reason = "NOT, so the label is never suggested for the node"
+    kept = summary.drop_rows(kept, denied, reason, show)
     if given.evidence is not None and (electronic := np.sum(kept & (given.evidence == "IEA"))):
         summary.notes.append(
             f"{electronic:,} of {counted(kept.sum(), 'usable row')} are electronic (IEA). "
@@ -95,17 +101,15 @@ def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> L
         )
     dates = None if given.dates is None else _earliest(keys[kept], given.dates[kept], shape)
     repeated = first_rows(np.where(kept, keys, -1)) != np.arange(len(keys))
-    kept = summary.drop_rows(kept, repeated, "a duplicate", show)
-    if len(conflicts := np.flatnonzero(kept & np.isin(keys, keys[denied]))):
-        summary.notes.append(
-            f"{counted(len(conflicts), 'conflict')} between an annotation and a NOT, such as "
-            f"{show(conflicts[0])}. The annotation stays"
-        )
+    kept = summary.drop_rows(kept, repeated, "a duplicate", show, routine=True)
     _check_size(summary, taxonomy, labels[kept])
-    graph = replace(_with_symbols(graph, given, nodes), inputs=(*graph.inputs, summary))
+    if given.symbols is not None:
+        graph = with_symbols(graph, given.symbols, nodes)
+    graph = replace(graph, inputs=(*graph.inputs, summary))
     direct, negated = _ones(keys[kept], shape), _ones(keys[denied], shape)
     set_aside = _set_aside(given, nodes, labels)
     problem = LabelProblem(graph, taxonomy, direct, negated, dates=dates, set_aside=set_aside)
+    _note_conflicts(problem, given, keys, denied, summary)
     problem = _with_hints(problem, given, nodes, labels, summary)
     if given.hints and given.descriptions is not None:
         problem = replace(problem, graph=_with_descriptions(graph, given.descriptions, nodes))
@@ -184,12 +188,14 @@ def _filter_evidence(given: Annotations, summary: InputSummary) -> Array:
     if given.evidence is None:
         return kept
     kept = summary.drop_rows(
-        kept, given.evidence == "ND", "evidence ND: nothing is known", given.show
+        kept, given.evidence == "ND", "evidence ND: nothing is known", given.show, routine=True
     )
     if given.wanted is None:
         return kept
     unwanted = ~pd.Series(given.evidence).isin(given.wanted).to_numpy() & ~given.negated
-    return summary.drop_rows(kept, unwanted, "other evidence than was asked for", given.show)
+    return summary.drop_rows(
+        kept, unwanted, "other evidence than was asked for", given.show, routine=True
+    )
 
 
 def _filter_labels(
@@ -198,76 +204,77 @@ def _filter_labels(
     lost = np.flatnonzero(labels < 0)
     reasons = np.full(len(labels), "", object)
     unknown = "an unknown label, which the taxonomy lacks"
-    reasons[lost] = [taxonomy.excluded.get(name, unknown) for name in given.labels[lost]]
+    reasons[lost] = map_distinct(
+        lambda name: taxonomy.excluded.get(name, unknown), given.labels[lost]
+    )
     if (reasons == unknown).all():
         raise InputError(
             f"none of the labels in {summary.source}, such as {given.labels[0]!r}, is in the "
-            f"taxonomy, whose ids are like {taxonomy.ids[0]!r}"
+            f"taxonomy, whose ids are like {taxonomy.ids[0]!r}. Give the taxonomy that they belong "
+            "to or, if a table has its labels in another column, add --annotation-columns A,B"
         )
     for reason in pd.unique(reasons[lost]):
-        kept = summary.drop_rows(kept, reasons == reason, reason, given.show)
+        asked_for = reason.startswith(OUTSIDE_NAMESPACE)
+        kept = summary.drop_rows(kept, reasons == reason, reason, given.show, routine=asked_for)
+    unmatched = pd.unique(given.labels[reasons == unknown])
+    summary.notes += lookalike_notice(unmatched, "unknown label", taxonomy.ids)
     if moved := sum(name in taxonomy.successors for name in given.labels[kept]):
-        summary.notes.append(f"moved {counted(moved, 'row')} from a retired id to its successor")
+        summary.details.append(f"moved {counted(moved, 'row')} from a retired id to its successor")
     return kept
 
 
-def _find_genes(graph: Graph, given: Annotations, summary: InputSummary) -> Array:
-    """Each row's node: by id, by symbol, as an alias, and last by a name that is only its own."""
-    if given.symbols is None or given.synonyms is None:
-        return find_nodes(graph, given.nodes)
-    gene, ids = pd.factorize(given.nodes)
-    first = np.unique(gene, return_index=True)[1]
-    symbols, synonyms = given.symbols[first], given.synonyms[first]
-    nodes = find(ids, graph.ids)
-    steps: dict[str, Callable[[], Array]] = {
-        "their symbol (column 3)": lambda: find(symbols, graph.ids),
-        "an alias": lambda: find_aliases(graph, ids),
-        "an alias that is their symbol": lambda: _unclaimed(find_aliases(graph, symbols), nodes),
-        "a synonym (column 11)": lambda: _unclaimed(_by_synonym(graph, symbols, synonyms), nodes),
+def _one_label_a_row(given: Annotations, taxonomy: Taxonomy) -> Annotations:
+    """A cell that lists several known labels becomes a row for each."""
+    codes, cells = pd.factorize(given.labels)
+    lists: dict[int, list[str]] = {}
+    for at in np.flatnonzero(find_labels(taxonomy, cells) < 0):
+        if isinstance(cells[at], str) and _BETWEEN_LABELS.search(cells[at]):
+            lists[at] = [part.strip() for part in _BETWEEN_LABELS.split(cells[at]) if part.strip()]
+    parts = objects(list({part for each in lists.values() for part in each}))
+    known = {*parts[find_labels(taxonomy, parts) >= 0], *taxonomy.excluded}
+    lists = {at: each for at, each in lists.items() if each and known.issuperset(each)}
+    if not lists:
+        return given
+    by_cell = [lists.get(at, [cell]) for at, cell in enumerate(cells)]
+    rows = np.repeat(np.arange(len(codes)), np.array(list(map(len, by_cell)))[codes])
+    columns = {
+        name: value[rows] for name, value in vars(given).items() if isinstance(value, np.ndarray)
     }
-    for way, step in steps.items():
-        found, lost = step(), nodes == UNKNOWN
-        nodes[lost] = found[lost]
-        if count := np.count_nonzero(found[lost] >= 0):
-            summary.notes.append(f"matched {counted(count, 'id')} through {way}")
-    return nodes[gene]
+    columns["labels"] = objects([label for code in codes.tolist() for label in by_cell[code]])
+    summary = deepcopy(given.summary)
+    summary.read += len(rows) - len(codes)
+    summary.details.append(
+        f"the cell of {counted(np.isin(codes, list(lists)).sum(), 'row')} lists several labels, "
+        "and each of those counts as a row"
+    )
+    return replace(given, summary=summary, **columns)
 
 
-def _by_synonym(graph: Graph, symbols: Array, synonyms: Array) -> Array:
-    lists = [text.split("|") for text in synonyms]
-    names = objects([name for each in lists for name in each])
-    genes = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    everyone = np.arange(len(lists))
-    owners = look_up(names, np.concatenate([names, symbols]), np.concatenate([genes, everyone]))
-    nodes = find(names, graph.ids)
-    usable = (nodes >= 0) & (owners >= 0)
-    return look_up(everyone, genes[usable], nodes[usable])
-
-
-def _unclaimed(found: Array, nodes: Array) -> Array:
-    """A weak match does not take a node that a stronger one gave to another gene."""
-    return np.where(np.isin(found, nodes[nodes >= 0]), UNKNOWN, found)
-
-
-def _with_symbols(graph: Graph, given: Annotations, nodes: Array) -> Graph:
-    if given.symbols is None:
-        return graph
-    codes, symbols = pd.factorize(given.symbols[nodes >= 0])
-    named, code = collapse(nodes[nodes >= 0], codes)
-    names = np.full(graph.n_nodes, "", object)
-    names[named[code >= 0]] = symbols[code[code >= 0]]
-    return replace(graph, names=names)
+def _note_conflicts(
+    problem: LabelProblem, given: Annotations, keys: Array, denied: Array, summary: InputSummary
+) -> None:
+    """A NOT conflicts with an annotation of its label, and with one of any descendant."""
+    if not len(rows := np.flatnonzero(denied)):
+        return
+    nodes, labels = np.divmod(keys[rows], problem.taxonomy.n_labels)
+    distinct, places = np.unique(nodes, return_inverse=True)
+    implied = problem.taxonomy.close(problem.direct[distinct])
+    if len(rows := rows[implied[places, labels] > 0]):
+        summary.notes.append(
+            f"{counted(len(np.unique(keys[rows])), 'conflict')} between a NOT and an annotation of "
+            f"its label or of a descendant, such as the NOT on {given.show(rows[0])}. The "
+            "annotation stays"
+        )
 
 
 def _check_size(summary: InputSummary, taxonomy: Taxonomy, labels: Array) -> None:
     if not len(labels):
-        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in summary.dropped.items())
-        raise InputError(f"{summary.source} is left with no annotation. Rows dropped: {reasons}")
+        raise summary.nothing_left()
     implied = np.diff(taxonomy.ancestors.indptr)[labels].sum(dtype=np.int64)
-    if implied > MOST_IMPLIED:
+    if implied > MAX_IMPLIED:
         raise InputError(
             f"the annotations of {summary.source} imply {implied:,} pairs of a node and an "
-            f"ancestor, past the closure's limit of {MOST_IMPLIED:,}. Use a slimmer taxonomy"
+            f"ancestor, past the closure's limit of {MAX_IMPLIED:,}. Use a slimmer taxonomy"
         )
 
 

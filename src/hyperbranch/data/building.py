@@ -30,10 +30,14 @@ class EdgeRows:
     """More nodes, which need no edge."""
     directed: bool = False
     """Whether the source says that its edges have a direction."""
-    features: tuple[Array, Any] | None = None
-    """The ids of some nodes and a matrix with a row for each, where the source has features."""
+    features: tuple[Array | None, Any] | None = None
+    """Where the source has features: the ids of their rows, if it gives those, and the matrix."""
     names: Array | None = None
     """Another name for each of `lone`, or "", where the source has names."""
+    weight_advice: str = "Give each edge a weight"
+    """What to do if weights are asked for, and the source has none."""
+    zero_weights: str = ""
+    """How many rows have the weight 0, which may mean that there is no edge, and an example."""
 
     def show(self, row: int) -> str:
         return f"{self.place(row)}: {self.sources[row]} {self.targets[row]}"
@@ -67,7 +71,14 @@ def simplify(rows: EdgeRows, weighting: Weighting, min_weight: float | None) -> 
     if weighting != "ignore" or min_weight is not None:
         values, kept = _weigh(rows, kept, weighting, min_weight)
     elif rows.weights is not None:
-        summary.notes.append("the weights are ignored. To use them, set --weights")
+        summary.notes.append(
+            "the weights are ignored. To use them, set --weights strength or --weights length"
+        )
+        if rows.zero_weights:
+            summary.notes.append(
+                f"an edge counts even if its weight is 0, as in {rows.zero_weights}. To drop "
+                "those, set --min-weight to a number above 0"
+            )
     if not kept.any():
         reasons = " or ".join(summary.dropped)
         raise InputError(f"{rows.name} is left empty, with no edges: every row is {reasons}")
@@ -92,8 +103,7 @@ def _weigh(
     if rows.weights is None:
         option = "--min-weight" if weighting == "ignore" else f"--weights {weighting}"
         raise InputError(
-            f"{rows.name} has no weights, and {option} needs them. "
-            "Name their column with --columns A,B,W"
+            f"{rows.name} has no weights, and {option} needs them. {rows.weight_advice}"
         )
     values = rows.weights()
     bad = kept & ~np.isfinite(values)

@@ -1,16 +1,152 @@
-"""The matrix of node features, with its rows in the order of the nodes."""
+"""Node features as a float32 matrix, with its rows in the order of the nodes."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from hyperbranch.data.ids import first_rows
+from hyperbranch.data.ids import find, first_rows, objects
 from hyperbranch.data.sources import place_rows
-from hyperbranch.data.stored import Array
-from hyperbranch.data.summary import InputSummary, counted
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.data.summary import InputSummary, counted, listed
 from hyperbranch.errors import InputError
+
+MAX_CATEGORIES = 100
+_MAX_NOTICES = 20
+"""Of one kind. The further columns are named together."""
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureEncoding(Stored, stored_as="FeatureEncoding"):
+    """How an input's columns became features: the numeric ones, then one for each category."""
+
+    n_columns: int
+    headings: list[str]
+    """Of all the input's columns, or empty if it had none."""
+    numeric: Array
+    """The input's numeric columns."""
+    means: Array
+    """For each of those, what stands in for a missing value."""
+    offsets: Array
+    """For each of those, what is subtracted so that float32 keeps the differences. Mostly 0."""
+    categories: list[tuple[int, list[str]]]
+    """Each text column of the input, and its categories."""
+
+    def heading(self, column: int) -> str:
+        return repr(self.headings[column]) if self.headings else f"feature {column + 1}"
+
+    def encode(self, numbers: Array, texts: Sequence[Array], summary: InputSummary) -> Array:
+        """Features from the numeric columns, with NaN for gaps, and the text columns, with ""."""
+        gaps = np.isnan(numbers).sum(axis=0) if numbers.dtype.kind == "f" else np.zeros(0)
+        if gaps.any():
+            numbers = np.where(np.isnan(numbers), self.means, numbers)
+            notices = {
+                self.heading(self.numeric[at]): f"{counted(gaps[at], 'missing value')}, filled "
+                f"with the mean, {self.means[at]:g}"
+                for at in np.flatnonzero(gaps)
+            }
+            _note_columns(summary, notices, "missing values, filled with the mean")
+        parts = [numbers - self.offsets if self.offsets.any() else numbers]
+        for cells, (column, categories) in zip(texts, self.categories, strict=True):
+            codes = pd.Index(categories, dtype=object).get_indexer(cells)
+            parts.append(codes[:, None] == np.arange(len(categories)))
+            if others := np.count_nonzero(codes < 0):
+                summary.notes.append(
+                    f"{self.heading(column)} is missing or in none of its categories in "
+                    f"{counted(others, 'row')}, where its features are zero"
+                )
+        with np.errstate(over="ignore"):
+            return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def fit_encoding(
+    numbers: Any,
+    summary: InputSummary,
+    headings: Sequence[str] = (),
+    texts: Mapping[int, Array] | None = None,
+    id_columns: Sequence[int] = (),
+) -> tuple[Any, FeatureEncoding | None]:
+    """The features of an input's numeric and text columns. A sparse matrix stays as it is."""
+    if sparse.issparse(numbers) or numbers.ndim != 2 or numbers.dtype.kind not in "biuf":
+        return numbers, None
+    texts = texts or {}
+    n_columns = numbers.shape[1] + len(texts) + len(id_columns)
+    numeric = np.setdiff1d(np.arange(n_columns), [*texts, *id_columns])
+    means, offsets = _means(numbers), _offsets(numbers)
+    categories = [(column, _most_frequent(cells)) for column, cells in texts.items()]
+    encoding = FeatureEncoding(n_columns, list(headings), numeric, means, offsets, categories)
+    name = encoding.heading
+    if id_columns:
+        summary.notes.append(f"left out, as they hold ids: {listed(map(name, id_columns), 100)}")
+    if not (len(numeric) or texts):
+        raise InputError(f"{summary.source} has no column of numbers or of categories. Add one")
+    notices = {
+        name(
+            column
+        ): f"text, read as {len(names):,} categories of one feature each ({listed(names, 5)})"
+        for column, names in categories
+    }
+    _note_columns(summary, notices, "text, read as categories")
+    notices = {
+        name(numeric[at]): f"large values, so {offsets[at]:.15g} is subtracted to keep them apart"
+        for at in np.flatnonzero(offsets)
+    }
+    _note_columns(summary, notices, "large values, from which the smallest is subtracted")
+    return encoding.encode(numbers, list(texts.values()), summary), encoding
+
+
+def row_ids(count: int, ids: Array, summary: InputSummary, *, from_one: bool = False) -> Array:
+    """The nodes of a matrix's unnamed rows: 0, 1, … or, if the network counts from 1, 1, 2, …"""
+    if from_one and count != len(ids):
+        raise InputError(
+            f"{summary.source} has {counted(count, 'row')}, and the network has the nodes 1 to "
+            f"{len(ids):,}. Give one row a node"
+        )
+    has_zero, has_last = find(objects([0, count]), ids) >= 0
+    if has_last and not has_zero:
+        summary.details.append("the nodes count from 1, so the first row belongs to node 1")
+        return objects(range(1, count + 1))
+    return objects(range(count))
+
+
+def _means(numbers: Array) -> Array:
+    with np.errstate(all="ignore"):  # what is infinite is refused later, with its row
+        means = numbers.sum(axis=0, dtype=np.float64) / len(numbers)
+        for column in np.flatnonzero(np.isnan(means)):
+            given = numbers[np.isfinite(numbers[:, column]), column]
+            means[column] = np.sort(given).mean(dtype=np.float64) if len(given) else 0
+    return means
+
+
+def _offsets(numbers: Array) -> Array:
+    """The minimum of each column that lies so far from zero that float32 would blur it."""
+    offsets = np.zeros(numbers.shape[1])
+    if np.can_cast(numbers.dtype, np.float32) or not len(numbers):
+        return offsets
+    lows, highs = (each.reduce(numbers, axis=0).astype(float) for each in (np.fmin, np.fmax))
+    with np.errstate(all="ignore"):
+        spreads = highs - lows
+        for at in np.flatnonzero((spreads > 0) & (np.minimum(abs(lows), abs(highs)) > spreads)):
+            error = np.fmax.reduce(abs(numbers[:, at].astype(np.float32) - numbers[:, at]))
+            if min(1e-4 * spreads[at], 0.5) < error < np.inf:
+                offsets[at] = lows[at]
+    return offsets
+
+
+def _most_frequent(cells: Array) -> list[str]:
+    counts = Counter(filter(None, cells.tolist()))
+    return sorted(sorted(counts, key=lambda name: (-counts[name], name))[:MAX_CATEGORIES])
+
+
+def _note_columns(summary: InputSummary, notices: dict[str, str], of_the_rest: str) -> None:
+    headings = list(notices)
+    summary.notes += [f"{heading} has {notices[heading]}" for heading in headings[:_MAX_NOTICES]]
+    if rest := headings[_MAX_NOTICES:]:
+        summary.notes.append(f"further columns have {of_the_rest}: {listed(rest, 100)}")
 
 
 def arrange_features(
@@ -45,11 +181,13 @@ def _checked(matrix: Any, source: str, show: Callable[[int], str]) -> Any:
             "numbers with one row a node"
         )
     with np.errstate(over="ignore"):
-        matrix = matrix.astype(np.float32)
+        matrix = matrix.astype(np.float32, copy=False)
     if sparse.issparse(matrix):
         matrix = sparse.csr_array(matrix)
     with np.errstate(invalid="ignore"):  # 0 times what is not finite is NaN
         bad = np.flatnonzero(matrix @ np.zeros(matrix.shape[1], np.float32))
     if len(bad):
-        raise InputError(f"{source}, {show(bad[0])} has a feature that is missing or not finite")
+        raise InputError(
+            f"{source}, {show(bad[0])} has a feature that is not a finite number. Mend it"
+        )
     return matrix

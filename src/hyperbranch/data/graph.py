@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from hyperbranch.data import adapters
 from hyperbranch.data.building import EdgeRows, simplify
 from hyperbranch.data.building import Weighting as Weighting
-from hyperbranch.data.features import arrange_features
-from hyperbranch.data.ids import UNKNOWN, find, no_overlap, number_ids, pair_keys
+from hyperbranch.data.features import FeatureEncoding, arrange_features, fit_encoding, row_ids
+from hyperbranch.data.ids import UNKNOWN, find, lookalike_notice, no_overlap, number_ids, pair_keys
 from hyperbranch.data.sources import Source, place_rows
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.summary import InputSummary, counted
@@ -40,6 +40,10 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     """(aliases,) other names for the nodes."""
     alias_nodes: Array | None = None
     """(aliases,) the node of each, or a negative number for a name that fits several."""
+    shared_aliases: dict[str, list[Any]] = field(default_factory=dict, compare=False)
+    """The ids of the nodes that each such name fits."""
+    feature_encoding: FeatureEncoding | None = field(default=None, compare=False)
+    """How the input's columns became `features`, unless they were a sparse matrix."""
     inputs: tuple[InputSummary, ...] = field(default=(), compare=False)
     """What became of the rows of each input."""
     min_weight: float | None = None
@@ -53,7 +57,8 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     ) -> "Graph":
         """A graph from (source, target[, weight]) rows.
 
-        The rows of the `features` matrix follow `nodes`. Without those, row i is node i.
+        The rows of the `features` matrix follow `nodes`. Without those, row i is node i,
+        or node i + 1 where the nodes count from 1.
         """
         return _announced(adapters.list_rows(edges, nodes, features), weights)
 
@@ -144,10 +149,13 @@ def build_graph(
     """The graph of the rows, with the features that their source has."""
     edges = simplify(rows, weighting, min_weight)
     graph = Graph(*edges, weighting, inputs=(rows.summary,), min_weight=min_weight)
+    rows.summary.notes += lookalike_notice(graph.ids, "node")
     if rows.features is None:
         return graph
     ids, matrix = rows.features
-    summary = InputSummary("features", "the features", "a matrix in memory", len(ids))
+    summary = InputSummary("features", "the features", "a matrix in memory", matrix.shape[0])
+    ids = row_ids(summary.read, graph.ids, summary) if ids is None else ids
+    matrix, encoding = fit_encoding(matrix, summary)
     new = ids[find(ids, graph.ids) == UNKNOWN]
     if len(ids) and len(new) == len(ids):
         raise no_overlap(summary.source, ids, graph.ids, "Give the ids of the rows with --nodes")
@@ -155,7 +163,9 @@ def build_graph(
     features = arrange_features(
         matrix, find(ids, graph.ids), graph.ids, summary, lambda row: f"node {ids[row]}"
     )
-    return replace(graph, features=features, inputs=(rows.summary, summary))
+    return replace(
+        graph, features=features, feature_encoding=encoding, inputs=(rows.summary, summary)
+    )
 
 
 def with_nodes(graph: Graph, new: Array, summary: InputSummary | None = None) -> Graph:

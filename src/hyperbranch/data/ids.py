@@ -1,17 +1,20 @@
 """Turning the user's ids into indices."""
 
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted
 from hyperbranch.errors import InputError
 
 UNKNOWN, AMBIGUOUS = -1, -2
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]?"
 _DATE = re.compile(
     rf"\d\d?[-. /]+{_MONTH}([-. /]+\d+)?|{_MONTH}[-. /]+\d+|\d{{1,4}}([-./]\d+){{2}}( [\d:]+)?",
@@ -22,6 +25,12 @@ _DATE = re.compile(
 def objects(items: Collection[Any]) -> Array:
     """One element an item, also where the items are tuples."""
     return np.fromiter(items, object, len(items))
+
+
+def map_distinct(function: Callable[[Any], Any], cells: Array, dtype: Any = object) -> Array:
+    """The function of each cell, computed once for each distinct value."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.fromiter(map(function, distinct), dtype, len(distinct))[codes]
 
 
 def sort_ids(ids: Array) -> Array:
@@ -87,11 +96,42 @@ def date_notice(unmatched: Array) -> list[str]:
     ]
 
 
+def fold(name: object) -> str:
+    """What is left of a name once letter case and Unicode's other spellings are ignored."""
+    text = str(name)
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold()
+
+
+def lookalike_notice(ids: Array, noun: str, known: Array | None = None) -> list[str]:
+    """A sentence on the distinct ids that only look like another, or like one of `known`."""
+    if not len(ids):
+        return []
+    others = objects([]) if known is None else known
+    every = np.concatenate([others, ids])
+    joined = "".join(map(str, every))
+    if joined.isascii() and joined in (joined.upper(), joined.lower()):
+        return []
+    first = first_rows(pd.factorize(objects(list(map(fold, every))))[0])[len(others) :]
+    limit = np.arange(len(ids)) if known is None else len(others)
+    if not len(twins := np.flatnonzero(first < limit)):
+        return []
+    pair = every[first[twins[0]]], ids[twins[0]]
+    one, other = map(repr if all(str(name).isascii() for name in pair) else ascii, pair)
+    return [
+        f"{counted(len(twins), noun)} would equal another but for letter case or Unicode form, "
+        f"such as {one} and {other}. Ids that only look alike stay apart. If they are the same, "
+        "spell them alike"
+    ]
+
+
 def no_overlap(
     source: str, names: Array, ids: Array, mend: str = "Give a table of both names with --aliases"
 ) -> InputError:
     """The error for an input of which no name is among the network's ids."""
-    hints = "".join(f". Also, {notice}" for notice in date_notice(names))
+    notices = date_notice(names) + lookalike_notice(pd.unique(names), "id", ids)
+    hints = "".join(f". Also, {notice}" for notice in notices)
     return InputError(
         f"none of the ids in {source}, such as {names[0]!r}, is in the network, whose ids are like "
         f"{ids[0]!r}. {mend}{hints}"

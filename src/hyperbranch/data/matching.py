@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hyperbranch.data.features import arrange_features
 from hyperbranch.data.graph import Graph, with_nodes
 from hyperbranch.data.ids import (
     AMBIGUOUS,
@@ -16,7 +15,9 @@ from hyperbranch.data.ids import (
     date_notice,
     find,
     look_up,
+    lookalike_notice,
     no_overlap,
+    objects,
 )
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, counted
@@ -50,6 +51,7 @@ def admit_nodes(
     if summary.role != "nodes" and (nodes == UNKNOWN).all():
         raise no_overlap(summary.source, names, graph.ids)
     if len(new):
+        summary.notes += lookalike_notice(new, "new node", graph.ids)
         graph = with_nodes(graph, new, summary)
         nodes = find_nodes(graph, names)
         summary.notes += date_notice(new)
@@ -60,27 +62,138 @@ def admit_nodes(
 def with_aliases(
     graph: Graph, owners: Array, aliases: Array, summary: InputSummary, show: Callable[[int], str]
 ) -> Graph:
-    nodes = find(owners, graph.ids)
+    """The graph with the aliases of a table. An owner is a node's id, or the name that it shows."""
+    nodes = find_nodes(replace(graph, aliases=None), owners)
     if (nodes < 0).all():
         raise InputError(
             f"none of the nodes in {summary.source}, such as {owners[0]!r}, is in the network, "
             f"whose ids are like {graph.ids[0]!r}. The columns of aliases are node, then alias"
         )
-    kept = summary.drop_rows(
-        np.ones(len(nodes), bool), nodes < 0, "not a node of the network", show
+    everything = np.ones(len(nodes), bool)
+    kept = summary.drop_rows(everything, nodes < 0, "not a node of the network", show, routine=True)
+    graph = _with_other_names(graph, aliases[kept], nodes[kept])
+    summary.drop_rows(kept, find_aliases(graph, aliases) == AMBIGUOUS, SEVERAL, show, routine=True)
+    if shared := len(graph.shared_aliases):
+        summary.notes.append(
+            f"of {counted(len(pd.unique(aliases[kept])), 'name')}, {shared:,} fit several nodes. "
+            f"A name that fits several nodes matches none, such as {min(graph.shared_aliases)}"
+        )
+    summary.notes += _twins_notice(graph, nodes, find(aliases, graph.ids), "an alias joins")
+    return graph
+
+
+def with_names(graph: Graph, ids: Array, names: Array) -> Graph:
+    """The graph with a name for these ids, or "". Each is shown, and matches as an alias."""
+    nodes, given = find(ids, graph.ids), names != ""
+    return with_symbols(_with_other_names(graph, names[given], nodes[given]), names, nodes)
+
+
+def with_symbols(graph: Graph, symbols: Array, nodes: Array) -> Graph:
+    """The graph with a name for each node that has one symbol. Its other symbols are aliases."""
+    given = (nodes >= 0) & (symbols != "")
+    pairs = pd.DataFrame({"symbol": symbols[given], "node": nodes[given]}).drop_duplicates()
+    symbols, nodes = pairs["symbol"].to_numpy(object), pairs["node"].to_numpy()
+    names = np.full(graph.n_nodes, "", object) if graph.names is None else graph.names.copy()
+    shown = (np.bincount(nodes)[nodes] == 1) & (names[nodes] == "")
+    names[nodes[shown]] = symbols[shown]
+    unshown = names[nodes] != symbols
+    if unshown.any():
+        graph = _with_other_names(graph, symbols[unshown], nodes[unshown])
+    return replace(graph, names=names)
+
+
+def find_genes(
+    graph: Graph,
+    ids: Array,
+    symbols: Array | None,
+    synonyms: Array | None,
+    databases: Array | None,
+    summary: InputSummary,
+) -> Array:
+    """Each row's node: by id, by symbol, as an alias, and last by a name that is only its own."""
+    if symbols is None and databases is None:
+        return find_nodes(graph, ids)
+    column = "" if synonyms is None else " (column 3)"
+    gene, distinct = pd.factorize(ids)
+    first = np.unique(gene, return_index=True)[1]
+    symbol, synonym, database = (
+        np.full(len(first), "", object) if each is None else each[first]
+        for each in (symbols, synonyms, databases)
     )
-    names, single = collapse(aliases[kept], nodes[kept])
-    shared = np.zeros(len(nodes), bool)
-    shared[kept] = single[find(aliases[kept], names)] == AMBIGUOUS
-    summary.drop_rows(kept, shared, SEVERAL, show)
-    if count := np.count_nonzero(single == AMBIGUOUS):
-        summary.notes.append(f"of {counted(len(names), 'name')}, {count:,} fit several nodes")
-    return replace(graph, aliases=names, alias_nodes=single.astype(np.int32))
+    # Some files leave the database's prefix in the id, and some networks add it.
+    prefixed = objects([f"{db}:{id_}" for db, id_ in zip(database, distinct, strict=True)])
+    stripped = objects(
+        [str(id_).removeprefix(f"{db}:") for db, id_ in zip(database, distinct, strict=True)]
+    )
+    nodes, by_symbol = find(distinct, graph.ids), find(symbol, graph.ids)
+    steps: dict[str, Callable[[], Array]] = {
+        "their database's prefix": lambda: find(prefixed, graph.ids),
+        "their id without its prefix": lambda: find(stripped, graph.ids),
+        f"their symbol{column}": lambda: by_symbol,
+        "an alias": lambda: find_aliases(graph, distinct),
+        "an alias that is their symbol": lambda: _unclaimed(find_aliases(graph, symbol), nodes),
+        "an alias with their database's prefix": lambda: find_aliases(graph, prefixed),
+        "a synonym (column 11)": lambda: _unclaimed(_by_synonym(graph, symbol, synonym), nodes),
+    }
+    for way, step in steps.items():
+        if (lost := nodes == UNKNOWN).any():
+            found = step()
+            nodes[lost] = found[lost]
+            if count := np.count_nonzero(found[lost] >= 0):
+                summary.notes.append(f"matched {counted(count, 'id')} through {way}")
+    summary.notes += _twins_notice(graph, nodes, by_symbol, "are one gene's id and symbol")
+    return nodes[gene]
 
 
-def with_features(
-    graph: Graph, names: Array, matrix: Any, summary: InputSummary, show: Callable[[int], str]
-) -> Graph:
-    """The graph with a row of features for each node. A node that has none gets zeros."""
-    graph, nodes = admit_nodes(graph, names, summary, show)
-    return replace(graph, features=arrange_features(matrix, nodes, graph.ids, summary, show))
+def _with_other_names(graph: Graph, names: Array, nodes: Array) -> Graph:
+    """The graph with more aliases, beside those that it has."""
+    if graph.aliases is not None and graph.alias_nodes is not None:
+        earlier, owners = alias_pairs(graph)
+        names, nodes = np.concatenate([earlier, names]), np.concatenate([owners, nodes])
+    distinct, single = collapse(names, nodes)
+    shared: dict[str, list[Any]] = {}
+    rows = (single[find(names, distinct)] == AMBIGUOUS) & (nodes >= 0)
+    for name, node in sorted(set(zip(map(str, names[rows]), nodes[rows].tolist(), strict=True))):
+        shared.setdefault(name, []).append(graph.ids[node])
+    return replace(
+        graph, aliases=distinct, alias_nodes=single.astype(np.int32), shared_aliases=shared
+    )
+
+
+def alias_pairs(graph: Graph) -> tuple[Array, Array]:
+    """Each alias with its node or AMBIGUOUS, and then the ambiguous ones with each candidate."""
+    if graph.aliases is None or graph.alias_nodes is None:
+        return objects([]), np.empty(0, np.int32)
+    shared = [(name, id_) for name, ids in graph.shared_aliases.items() for id_ in ids]
+    names, ids = (objects([pair[side] for pair in shared]) for side in (0, 1))
+    nodes = np.concatenate([graph.alias_nodes, find(ids, graph.ids)])
+    return np.concatenate([graph.aliases, names]), nodes
+
+
+def _twins_notice(graph: Graph, nodes: Array, twins: Array, how: str) -> list[str]:
+    """A sentence on the pairs of nodes that seem to be one thing under two kinds of id."""
+    rows = (nodes >= 0) & (twins >= 0) & (nodes != twins)
+    if not rows.any():
+        return []
+    pairs = np.unique(np.sort(np.column_stack([nodes[rows], twins[rows]])), axis=0)
+    one, other = graph.ids[pairs[0]]
+    return [
+        f"the network has {counted(len(pairs), 'pair')} of nodes that {how}, such as {one} and "
+        f"{other}. They stay apart: if they are the same, use one kind of id in the network"
+    ]
+
+
+def _by_synonym(graph: Graph, symbols: Array, synonyms: Array) -> Array:
+    lists = [text.split("|") for text in synonyms]
+    names = objects([name for each in lists for name in each])
+    genes = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    everyone = np.arange(len(lists))
+    owners = look_up(names, np.concatenate([names, symbols]), np.concatenate([genes, everyone]))
+    nodes = find(names, graph.ids)
+    usable = (nodes >= 0) & (owners >= 0)
+    return look_up(everyone, genes[usable], nodes[usable])
+
+
+def _unclaimed(found: Array, nodes: Array) -> Array:
+    """A weak match does not take a node that a stronger one gave to another gene."""
+    return np.where(np.isin(found, nodes[nodes >= 0]), UNKNOWN, found)

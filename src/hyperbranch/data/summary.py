@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.errors import spell_options
+from hyperbranch.errors import InputError, spell_options
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +61,13 @@ class InputSummary(Stored, stored_as="Account"):
         if len(rows := np.flatnonzero(kept & failing)):
             self.drop(reason, show(int(rows[0])), len(rows), routine=routine)
         return kept & ~failing
+
+    def nothing_left(self) -> InputError:
+        """The error for an input whose rows were all dropped."""
+        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in self.dropped.items())
+        return InputError(
+            f"{self.source} is left empty, with no {self.role}. Rows dropped: {reasons}"
+        )
 
     def note_unused(self, kind: str, names: Iterable[object], *, routine: bool = False) -> None:
         """Name the columns, attributes or sections that nothing reads, if there are any."""

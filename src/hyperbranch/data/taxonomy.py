@@ -1,7 +1,7 @@
 """The DAG of labels with its transitive closure. Nothing here recurses, so depth is no danger."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +11,7 @@ from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.summary import InputSummary, shorten
 from hyperbranch.errors import InputError
 
+OUTSIDE_NAMESPACE = "a term outside the namespace"
 MAX_DEPTH = 10_000
 MAX_ANCESTOR_PAIRS = 50_000_000
 
@@ -83,6 +84,20 @@ def build_taxonomy(
     shown = objects([names.get(term) or str(term) for term in ids])
     ancestors = _transitive_closure(source, parents_of, order, sum(depth))
     return Taxonomy(ids, shown, edges.astype(np.int32), ancestors, np.array(depth, np.int32))
+
+
+def with_common_root(taxonomy: Taxonomy) -> Taxonomy:
+    """A flat set of labels under one added root, since roots are never predicted."""
+    if len(taxonomy.edges):
+        return taxonomy
+    root, taken = "(all labels)", set(taxonomy.ids)
+    while root in taken:
+        root += "*"
+    names = dict(zip(taxonomy.ids, taxonomy.names, strict=True))
+    parents = np.full(taxonomy.n_labels, root, object)
+    tree = build_taxonomy("the taxonomy", taxonomy.ids, names, taxonomy.ids, parents)
+    arrays = {name: getattr(tree, name) for name in ("ids", "names", "edges", "ancestors", "depth")}
+    return replace(taxonomy, **arrays)
 
 
 def _topological_order(

@@ -1,41 +1,45 @@
 """The tables that refer to a network that has been read: classes, held-out rows and questions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from hyperbranch.data.annotations import find_labels, match_annotations
+from hyperbranch.data.annotations import match_annotations
 from hyperbranch.data.appending import append_nodes
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import (
-    AMBIGUOUS,
-    UNKNOWN,
     date_notice,
     first_rows,
-    look_up,
+    lookalike_notice,
     number_ids,
     objects,
     pair_keys,
 )
 from hyperbranch.data.matching import admit_nodes, find_nodes
 from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.queries import (
+    explain_labels,
+    explain_nodes,
+    find_query_labels,
+    find_query_nodes,
+)
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted
 from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.errors import InputError
 from hyperbranch.io.read import read_annotations, read_more_edges, read_taxonomy
 from hyperbranch.io.readers import schemas
+from hyperbranch.io.readers.relations import TRUTH
 from hyperbranch.io.readers.table import Table, read_table
 
 _SPLITS = {
     "": "train", "train": "train", "training": "train", "test": "test", "testing": "test",
     "validation": "validation", "valid": "validation", "val": "validation",
-}  # fmt: skip
-_LINKED = {
-    "1": True, "1.0": True, "true": True, "yes": True,
-    "0": False, "0.0": False, "false": False, "no": False,
 }  # fmt: skip
 
 
@@ -66,6 +70,7 @@ def read_classes(source: Any, graph: Graph) -> tuple[Graph, Classes]:
     names, codes = number_ids(table["class"][kept])
     for name in {"NA", "N/A", "NaN", "nan", "?", "NULL"}.intersection(names):
         summary.notes.append(f"{name!r} counts as a class. For no class, leave the cell empty")
+    summary.notes += lookalike_notice(names, "class name")
     classes = np.full(graph.n_nodes, -1, np.int64)
     classes[nodes[kept]] = codes
     parts = (np.sort(nodes[kept & (splits == name)]) for name in ("train", "validation", "test"))
@@ -93,48 +98,42 @@ def read_new_edges(source: Any, problem: LabelProblem) -> LabelProblem:
     return append_nodes(problem, read_more_edges(source, problem.graph))
 
 
-def read_nodes(source: Any, graph: Graph) -> Array:
+def read_nodes(source: Any, graph: Graph, skip_unknown: bool = False) -> Array:
     """The distinct nodes of a table's first column, in its order."""
     table = read_table(source, schemas.NODES)
-    nodes = known_nodes(table, "node", graph)
-    table.summary.announce()
-    return pd.unique(nodes)
+    return pd.unique(_answerable(table, *_query_nodes(table, graph), skip_unknown)[:, 0])
 
 
-def read_labels(source: Any, taxonomy: Taxonomy) -> Array:
+def read_labels(source: Any, taxonomy: Taxonomy, skip_unknown: bool = False) -> Array:
     """The distinct labels of a table's first column, by id or else by name, in its order."""
     table = read_table(source, schemas.LABELS)
-    names = table["label"]
-    labels = find_labels(taxonomy, names)
-    lost = labels < 0
-    labels[lost] = look_up(names[lost], taxonomy.names, np.arange(taxonomy.n_labels))
-    for row in np.flatnonzero(labels < 0)[:1]:
-        cause = taxonomy.excluded.get(names[row], "not in the model's taxonomy")
-        if labels[row] == AMBIGUOUS:
-            cause = "the name of several labels. Give its id"
-        raise table.error(row, f"the label {names[row]!r} is {cause}")
-    table.summary.announce()
-    return pd.unique(labels)
+    labels = find_query_labels(taxonomy, table["label"])[:, None]
+    failures = _failures(table, labels, partial(explain_labels, taxonomy))
+    return pd.unique(_answerable(table, labels, failures, skip_unknown)[:, 0])
 
 
-def read_pairs(source: Any, graph: Graph) -> Array:
+def read_pairs(source: Any, graph: Graph, skip_unknown: bool = False) -> Array:
     """(pairs, 2) as listed."""
     table = read_table(source, schemas.PAIRS)
-    table.summary.announce()
-    return _known_pairs(table, graph)
+    return _answerable(table, *_query_nodes(table, graph), skip_unknown)
 
 
 def read_held_out_links(source: Any, graph: Graph) -> tuple[Array, Array | None]:
     """The distinct pairs, and whether each is linked if the table says."""
     table = read_table(source, schemas.HELD_OUT_LINKS)
-    pairs, summary = _known_pairs(table, graph), table.summary
+    pairs, summary = (
+        find_nodes(graph, _names(table).ravel()).reshape(-1, 2).astype(np.int32),
+        table.summary,
+    )
+    if failures := _failures(table, pairs, partial(explain_nodes, graph)):
+        raise InputError("\n  ".join([f"{table.name}: mend or remove these rows:", *failures]))
     kept = summary.drop_rows(
         np.ones(len(table), bool), np.equal(*pairs.T), "a self-loop", table.show
     )
     first = first_rows(pair_keys(pairs, graph.n_nodes))
     linked = None
     if "linked" in table.columns:
-        linked = _decode(table, "linked", _LINKED, "1 or 0").astype(bool)
+        linked = _decode(table, "linked", TRUTH, "1 or 0").astype(bool)
         for row in np.flatnonzero(linked != linked[first])[:1]:
             raise table.error(row, f"this contradicts {table.show(first[row])}. Keep one")
     kept = summary.drop_rows(kept, first != np.arange(len(table)), "a duplicate", table.show)
@@ -142,24 +141,54 @@ def read_held_out_links(source: Any, graph: Graph) -> tuple[Array, Array | None]
     return pairs[kept], None if linked is None else linked[kept]
 
 
-def known_nodes(table: Table, role: str, graph: Graph) -> Array:
-    names = table[role]
-    nodes = find_nodes(graph, names)
-    for row in np.flatnonzero(nodes < 0)[:1]:
-        cause = "is an unknown node, which the network does not have"
-        if nodes[row] != UNKNOWN:
-            cause = "is ambiguous: it fits several nodes. Give the node's id"
-        others = np.count_nonzero(nodes < 0) - 1
-        hints = [f"There is no match for {counted(others, 'more row')} either"] * bool(
-            others
-        ) + date_notice(names[nodes < 0])
-        raise table.error(row, ". ".join([f"{names[row]!r} {cause}", *hints]))
-    return nodes
+def _query_nodes(table: Table, graph: Graph) -> tuple[Array, list[str]]:
+    """(rows, 1 or 2) the nodes that a table names, and a sentence for each name that fails."""
+    names = _names(table).ravel()
+    nodes = find_query_nodes(graph, names)
+    if len(folded := np.flatnonzero((nodes >= 0) & (find_nodes(graph, names) < 0))):
+        name, node = names[folded[0]], graph.shown[nodes[folded[0]]]
+        table.summary.notes.append(
+            f"matched {counted(len(folded), 'name')} in another letter case: {name} is {node}"
+        )
+    nodes = nodes.reshape(len(table), -1).astype(np.int32)
+    return nodes, _failures(table, nodes, partial(explain_nodes, graph))
 
 
-def _known_pairs(table: Table, graph: Graph) -> Array:
-    ends = [known_nodes(table, role, graph) for role in ("source", "target")]
-    return np.stack(ends, axis=1).astype(np.int32)
+def _names(table: Table) -> Array:
+    """(rows, 1 or 2) the names that a table asks about."""
+    roles = ("node", "label", "source", "target")
+    return np.stack([table[role] for role in roles if role in table.columns], axis=1)
+
+
+def _failures(
+    table: Table, found: Array, explain: Callable[[Array, Array], list[str]]
+) -> list[str]:
+    """A sentence for each distinct name that has no match, with the place where it first stands."""
+    rows, columns = np.nonzero(found < 0)
+    if not len(rows):
+        return []
+    names = _names(table)[rows, columns]
+    first = np.unique(pd.factorize(names)[0], return_index=True)[1]
+    sentences = explain(names[first], found[rows, columns][first])
+    located = [
+        f"{table.place(row)}: {text}" for row, text in zip(rows[first], sentences, strict=True)
+    ]
+    return located + date_notice(names)
+
+
+def _answerable(table: Table, found: Array, failures: list[str], skip_unknown: bool) -> Array:
+    """The rows whose names all match. The others are an error, or else a warning."""
+    failing, lines = (found < 0).any(axis=1), "".join(f"\n  {line}" for line in failures)
+    if failing.all():
+        raise InputError(f"{table.name}: no row can be answered. Mend these names:{lines}")
+    if failing.any() and not skip_unknown:
+        raise InputError(
+            f"{table.name}: mend these names or, to go on without them, set --skip-unknown{lines}"
+        )
+    if failing.any():
+        table.summary.notes.append(f"skipped {counted(failing.sum(), 'row')}:{lines}")
+    table.summary.announce()
+    return found[~failing]
 
 
 def _decode(table: Table, role: str, meanings: dict[str, Any], expected: str) -> Array:

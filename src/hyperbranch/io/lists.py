@@ -11,6 +11,7 @@ import pandas as pd
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, date_notice, first_rows, objects
 from hyperbranch.data.matching import SEVERAL, find_nodes
+from hyperbranch.data.queries import find_query_nodes
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, listed
 from hyperbranch.errors import InputError
@@ -52,7 +53,7 @@ def read_lists(source: Any, graph: Graph, among: str = "the network") -> list[No
     summary.role = "lists"
     if not len(rows.names):
         raise InputError(f"{summary.source} is empty: it has no lists")
-    nodes = find_nodes(graph, rows.names)
+    nodes = find_query_nodes(graph, rows.names)
     if (nodes == UNKNOWN).all():
         raise InputError(
             ". ".join([

@@ -4,10 +4,13 @@ import csv
 import re
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
-NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+\-−]?\d+)?")
+MISSING = frozenset({"", "-", "?", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"})
+"""How tools write a missing value, in lower case."""
 
 _ATTRIBUTES = re.compile(r"(\S+) (\S+) (\{.*\})\s*")
 _DECIMAL_COMMA = re.compile(r"[^\s,]+( +[^\s,]+)*( +-?\d+,\d+)+( +-?\d+)*")
+_LIST_GAP = re.compile(r" ?([;,]) ?")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -20,18 +23,40 @@ def split(line: str, separator: str) -> list[str]:
     return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
 
 
+def trimmed(cells: list[str], keep: int = 0) -> list[str]:
+    """The cells without the empty ones at their end, beyond the first `keep`."""
+    end = len(cells)
+    while end > keep and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
 def guess_separator(lines: list[str], *, spaces: bool) -> str:
-    """What parts the cells of most lines. Without `spaces`, a space is part of a name."""
-    bare = [_QUOTED.sub("x", line.strip()) for line in lines]
-    if any("\t" in line for line in bare):
+    """What separates the cells of most lines. Without `spaces`, a space is part of a name."""
+    unquoted = [_QUOTED.sub("x", line.strip()) for line in lines]
+    if any("\t" in line for line in unquoted):
         return "\t"
-    if spaces and all(_ATTRIBUTES.fullmatch(line) for line in bare):
+    if spaces and all(_ATTRIBUTES.fullmatch(line) for line in unquoted):
         return " "
-    if spaces and all(_DECIMAL_COMMA.fullmatch(line) for line in bare if "," in line):
-        return ";" if 2 * sum(";" in line for line in bare) >= len(bare) else " "
-    enough = len(bare) / 2 if spaces else len(bare)
-    found = (mark for mark in ";," if sum(mark in line for line in bare) >= enough)
+    if spaces and all(_DECIMAL_COMMA.fullmatch(line) for line in unquoted if "," in line):
+        return ";" if 2 * sum(";" in line for line in unquoted) >= len(unquoted) else " "
+    enough = len(unquoted) / 2 if spaces else len(unquoted)
+    found = (mark for mark in ";," if sum(mark in line for line in unquoted) >= enough)
     return next(found, " " if spaces else "\t")
+
+
+def separator_before_lists(lines: list[str], guess: str) -> str:
+    """The separator of `node label` rows, where the guess may be what joins several labels."""
+    tight = [_LIST_GAP.sub(r"\1", line.strip()) for line in lines]
+    if guess not in ";," or any('"' in line for line in tight):
+        return guess
+    for mark in ", ".replace(guess, ""):
+        rows = [line.split(mark) for line in tight]
+        if all(len(row) == 2 and guess not in row[0] for row in rows):
+            sizes = {row[1].count(guess) for row in rows}
+            if len(sizes) > 1 or all(":" in part for row in rows for part in row[1].split(guess)):
+                return mark
+    return guess
 
 
 def _split_quoted(line: str, separator: str) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted, shorten
+from hyperbranch.io.readers.cells import MISSING
 
 _TIME = r"(?:[t ]+\d\d?:\d\d.*)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
@@ -30,7 +31,6 @@ _MONTH_NAMES = (
 _MONTHS = {
     name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, 9)
 }
-_MISSING = {"", "-", "na", "n/a", "nan", "nat", "null", "none"}
 _YEARS = range(1800, 2200)
 
 
@@ -55,7 +55,7 @@ def read_dates(cells: Array, place: Callable[[int], str]) -> tuple[Array, list[s
         dates[list(year_last)] = day_first if needs_day_first else month_first
     else:
         ambiguous[list(year_last)] = True
-    invalid = (dates == 0) & ~ambiguous & np.array([text not in _MISSING for text in texts], bool)
+    invalid = (dates == 0) & ~ambiguous & np.array([text not in MISSING for text in texts], bool)
     notices = []
     for failing, cause in (
         (ambiguous, "is ambiguous, as the day or the month may come first"),

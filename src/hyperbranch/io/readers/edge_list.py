@@ -1,6 +1,7 @@
 """Tables of edges, as NetworkX, pandas, R, Gephi, SNAP, STRING and BioGRID write them."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -9,58 +10,73 @@ import numpy as np
 from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
-from hyperbranch.errors import InputError
-from hyperbranch.io.readers.cells import NUMBER
-from hyperbranch.io.readers.schemas import EDGES, normalise
+from hyperbranch.data.summary import counted, listed
+from hyperbranch.io.readers.cells import MISSING, NUMBER
+from hyperbranch.io.readers.organisms import keep_organism
+from hyperbranch.io.readers.schemas import EDGES, best_named, normalise, parse_columns
 from hyperbranch.io.readers.table import Table, read_table
 
-_DUMPED_WEIGHT = re.compile(r"""['"]weight['"]: *(?:np\.\w+\()?([^,})]+)""")
-_MISSING = {"", "na", "nan", "n/a", "null", "none", "inf", "-inf", "-"}
+_DUMPED_KEY = re.compile(r"""[{,] ?['"]([^'"]{1,100})['"]:""")
 
 
-def read_edge_list(source: Any, columns: Any) -> EdgeRows:
-    table = read_table(source, replace(EDGES, chosen=_chosen(columns)))
-    cells = table.columns.get("weight")
-    if cells is not None and str(cells[0]).startswith("{"):
-        cells = _from_attributes(cells)
-    elif cells is not None and table.layout.header is None and columns is None:
-        _refuse_words(table)
-    kept = np.ones(len(table), bool)
+def read_edge_list(source: Any, columns: Any, taxon: str | int | None = None) -> EdgeRows:
+    table = read_table(source, replace(EDGES, chosen=parse_columns(columns, EDGES)))
     if any("biogrid" in normalise(name) for name in table.layout.header or []):
         unnamed = (table["source"] == "-") | (table["target"] == "-")
-        kept = table.summary.drop_rows(kept, unnamed, "an interactor without that name", table.show)
-    rows = np.flatnonzero(kept)
-    if not kept.all():
-        parts = {role: column[rows] for role, column in table.columns.items()}
-        table = replace(table, columns=parts, numbers=table.numbers[rows])
-    weights = None if cells is None else lambda: table.floats(cells[rows], "weight")
-    return EdgeRows(
+        table = table.without(unnamed, "an interactor without that name")
+    table = keep_organism(table, {"source taxon": "source", "target taxon": "target"}, taxon)
+    if "system" in table.columns:
+        kinds = [f"{n:,} {kind}" for kind, n in Counter(table["system"].tolist()).most_common()]
+        notes = table.summary.notes if len(kinds) > 1 else table.summary.details
+        notes.append(f"rows by type of interaction, all used alike: {listed(kinds)}")
+    cells = table.columns.get("weight")
+    if cells is not None and str(cells[0]).startswith("{"):
+        cells = _from_attributes(table)
+    elif cells is not None and table.layout.header is None and columns is None:
+        _refuse_words(table)
+    weights = None if cells is None else lambda: table.floats(cells, "weight")
+    rows = EdgeRows(
         table.name, table["source"], table["target"], table.summary, table.place, weights
     )
+    rows.weight_advice = _weight_advice(table)
+    if cells is not None and len(zeros := np.flatnonzero(_is_zero(cells))):
+        rows.zero_weights = f"{counted(len(zeros), 'row')}, such as {table.place(zeros[0])}"
+    return rows
 
 
-def _chosen(columns: Any) -> tuple[str, ...]:
-    if columns is None:
-        return ()
-    listed = columns.split(",") if isinstance(columns, str) else columns
-    names = tuple(str(name).strip() for name in listed)
-    if len(names) not in (2, 3) or len(set(names) - {""}) < len(names):
-        raise InputError(f"--columns takes two or three columns, as A,B or A,B,W, not {columns!r}")
-    return names
+def _is_zero(cells: Array) -> Array:
+    zeros = {"0", "0.0", "0,0", "0.00", "0.000", 0}
+    return np.fromiter(map(zeros.__contains__, cells.tolist()), bool, len(cells))
 
 
-def _from_attributes(cells: Array) -> Array | None:
+def _weight_advice(table: Table) -> str:
+    layout = table.layout
+    if not layout.unused:
+        return "Add a column of weights"
+    numbers = (layout.columns["source"], layout.columns["target"], layout.unused[0])
+    choice = ",".join(str(number + 1) for number in numbers)
+    return f"To take them from {layout.heading(layout.unused[0])}, add --columns {choice}"
+
+
+def _from_attributes(table: Table) -> Array | None:
     """The weights in NetworkX's dictionaries, which are never evaluated."""
-    found = [_DUMPED_WEIGHT.search(str(cell)) for cell in cells]
-    return objects([match[1] if match else "" for match in found]) if any(found) else None
+    cells = list(map(str, table["weight"]))
+    keys = list(dict.fromkeys(_DUMPED_KEY.findall("\n".join(cells))))
+    name = best_named("weight", keys)
+    table.summary.note_unused("attribute", (key for key in keys if key != name))
+    if name is None:
+        return None
+    value = re.compile(rf"""['"]{re.escape(name)}['"]: *(?:np\.\w+\()?([^,}})]+)""")
+    return objects([match[1] if match else "" for match in map(value.search, cells)])
 
 
 def _refuse_words(table: Table) -> None:
     """Without a header, a word in the third column may be half of a name, or the real target."""
     for cell in dict.fromkeys(table["weight"]):
-        if not NUMBER.fullmatch(cell) and cell.lower() not in _MISSING:
+        if not NUMBER.fullmatch(cell) and cell.lower() not in MISSING | {"inf", "-inf"}:
             raise table.error(
                 int((table["weight"] == cell).argmax()),
-                f"the third field, {cell[:50]!r}, is not a weight. Part fields by tabs if names "
-                "hold spaces, or pick two with --columns 1,2, or end a SIF file's name in .sif",
+                f"the third field, {cell[:50]!r}, is not a weight. If names hold spaces, separate "
+                "the fields by tabs. If this is a SIF file, end its name in .sif. Otherwise name "
+                "the columns source and target in a header, or choose them with --columns 1,2",
             )

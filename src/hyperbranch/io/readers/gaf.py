@@ -1,57 +1,71 @@
 """The Gene Ontology's annotation file, versions 2.0 to 2.2."""
 
+from itertools import islice
+from operator import itemgetter
+
 import numpy as np
 
-from hyperbranch.data.annotations import Annotations
 from hyperbranch.data.ids import objects
 from hyperbranch.data.summary import InputSummary, counted
-from hyperbranch.io.readers.dates import read_dates
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers.columns import Layout
+from hyperbranch.io.readers.lookalikes import refuse_other_formats
+from hyperbranch.io.readers.table import Table
 from hyperbranch.io.readers.text import Text
 
 _COLUMNS = {
-    "id": 1, "symbol": 2, "qualifiers": 3, "term": 4, "evidence": 6, "description": 9,
-    "synonyms": 10, "date": 13,
+    "node": 1, "label": 4, "qualifier": 3, "evidence": 6, "database": 0, "symbol": 2,
+    "description": 9, "synonyms": 10, "taxon": 12, "date": 13, "product": 16,
 }  # fmt: skip
-_FEWEST_FIELDS = 15
-"""The last two of the 17 are optional, and editors trim the tabs before them."""
+_UNUSED = (
+    "6 (reference)", "8 (with/from)", "9 (aspect)", "12 (type)", "15 (assigned by)",
+    "16 (extension)",
+)  # fmt: skip
+_FIELDS, _MIN_FIELDS = 17, 15
+"""The last two fields are optional, and editors trim the tabs before them."""
+_ROWS_A_BLOCK = 2**9
+_MAX_SHORT_SHARE = 0.01
+"""A few short lines are broken rows. More of them mean that the file is no GAF."""
 
 
 def is_gaf(text: Text) -> bool:
     first = next((line for line in text.head if line.strip() and line[0] != "!"), "").split("\t")
-    by_shape = len(first) >= _FEWEST_FIELDS and first[8] in ("P", "F", "C")
+    by_shape = len(first) >= _MIN_FIELDS and first[8] in ("P", "F", "C")
     return text.suffix == ".gaf" or by_shape or any(h.startswith("!gaf-version") for h in text.head)
 
 
-def says_not(qualifiers: object) -> bool:
-    return "NOT" in str(qualifiers).upper().replace(" ", "").split("|")
-
-
-def read_gaf(text: Text) -> Annotations:
-    columns: dict[str, list[str]] = {name: [] for name in _COLUMNS}
-    numbers, known = [], dict[str, str]()
-    for number, line in text.lines():
-        if not line.strip() or line.lstrip(' "').startswith("!"):
-            continue
-        fields = line.split("\t")
-        if len(fields) < _FEWEST_FIELDS:
-            found = counted(len(fields), "field")
-            raise text.error(number, f"this line has {found}, and a GAF has 17, parted by tabs")
-        for name, column in _COLUMNS.items():
-            cell = fields[column].strip()
-            columns[name].append(known.setdefault(cell, cell))
-        if not (columns["id"][-1] and columns["term"][-1]):
-            raise text.error(number, "the id in column 2 or the term in column 5 is missing")
-        numbers.append(number)
-    dates, notes = read_dates(objects(columns["date"]), lambda row: f"line {numbers[row]}")
-    return Annotations(
-        nodes=objects(columns["id"]),
-        labels=objects(columns["term"]),
-        negated=np.array(list(map(says_not, columns["qualifiers"])), bool),
-        evidence=objects(list(map(str.upper, columns["evidence"]))),
-        summary=InputSummary("annotations", text.name, "GAF", len(numbers), notes=notes),
-        place=lambda row: f"line {numbers[row]}",
-        symbols=objects(columns["symbol"]),
-        synonyms=objects(columns["synonyms"]),
-        dates=dates,
-        descriptions=objects(columns["description"]),
+def read_gaf(text: Text) -> Table:
+    refuse_other_formats(text, "a GAF")
+    summary, pick = InputSummary("annotations", text.name, "GAF"), itemgetter(*_COLUMNS.values())
+    lines = (
+        (number, line.split("\t"))
+        for number, line in text.lines()
+        if line.strip() and not line.lstrip(' "').startswith("!")
     )
+    columns = {role: [objects([])] for role in _COLUMNS}
+    numbers: list[int] = []
+    short: list[tuple[int, int]] = []
+    known: dict[str, str] = {}
+    while block := list(islice(lines, _ROWS_A_BLOCK)):
+        rows = []
+        for number, fields in block:
+            if len(fields) < _MIN_FIELDS:
+                short.append((number, len(fields)))
+            else:
+                numbers.append(number)
+                rows.append(pick(fields if len(fields) >= _FIELDS else [*fields, "", ""]))
+        for parts, cells in zip(columns.values(), zip(*rows, strict=True), strict=False):
+            texts = list(map(str.strip, cells))
+            parts.append(np.fromiter(map(known.setdefault, texts, texts), object, len(texts)))
+    summary.read = len(numbers) + len(short)
+    if short:
+        number, found = short[0][0], counted(short[0][1], "field")
+        if len(short) > _MAX_SHORT_SHARE * summary.read:
+            raise text.error(number, f"this line has {found}, and a GAF has 17, separated by tabs")
+        summary.drop("a line that is cut short", f"line {number}, with {found}", len(short))
+    if not numbers:
+        raise InputError(f"{text.name} is empty: it has no annotations")
+    summary.note_unused("column", _UNUSED, routine=True)
+    by_role = {role: np.concatenate(parts) for role, parts in columns.items()}
+    layout, negated = Layout("\t", 1, columns=dict(_COLUMNS)), np.zeros(len(numbers), bool)
+    return Table(text.name, by_role, np.array(numbers), summary, layout, negated)

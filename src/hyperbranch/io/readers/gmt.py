@@ -1,4 +1,4 @@
-"""Gene sets: on each line a name, a description and the members, parted by tabs."""
+"""Gene sets: on each line a name, a description and the members, separated by tabs."""
 
 import numpy as np
 
@@ -6,10 +6,12 @@ from hyperbranch.data.annotations import Annotations
 from hyperbranch.data.ids import objects
 from hyperbranch.data.summary import InputSummary
 from hyperbranch.io.readers.cells import split
+from hyperbranch.io.readers.lookalikes import refuse_other_formats
 from hyperbranch.io.readers.text import Text
 
 
 def read_gmt(text: Text) -> Annotations:
+    refuse_other_formats(text, "GMT")
     summary = InputSummary("annotations", text.name, "GMT, one row a member of a set")
     nodes: list[str] = []
     labels: list[str] = []
@@ -28,6 +30,5 @@ def read_gmt(text: Text) -> Annotations:
         labels += [name] * len(members)
         numbers += [number] * len(members)
     negated = np.zeros(len(nodes), bool)
-    return Annotations(
-        objects(nodes), objects(labels), negated, None, summary, lambda row: f"line {numbers[row]}"
-    )
+    summary.note_unused("column", ["2 (description)"], routine=True)
+    return Annotations(objects(nodes), objects(labels), negated, None, summary, np.array(numbers))

@@ -21,8 +21,8 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def read_matrix(path: Path) -> tuple[Array, Any]:
-    """The ids of the rows, and the matrix."""
+def read_matrix(path: Path) -> tuple[Array | None, Any]:
+    """The ids of the rows, if the file has any, and the matrix."""
     with readable(path):
         try:
             ids, matrix = _read_npz(path) if zipfile.is_zipfile(path) else (None, _read_npy(path))
@@ -38,8 +38,9 @@ def read_matrix(path: Path) -> tuple[Array, Any]:
             f"{path} has the shape {matrix.shape}. Features are a matrix, within the limit of "
             f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns"
         )
-    names = range(matrix.shape[0]) if ids is None else ids.ravel().astype(str).tolist()
-    return objects(list(map(str, names))), matrix
+    if ids is not None and ids.size != matrix.shape[0]:
+        raise InputError(f"{path} has {matrix.shape[0]:,} rows for {ids.size:,} ids")
+    return None if ids is None else objects(ids.ravel().astype(str).tolist()), matrix
 
 
 def _read_npy(path: Path) -> Array:

@@ -6,20 +6,22 @@ from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
 from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.errors import InputError
+from hyperbranch.io.readers.lookalikes import refuse_other_formats
 from hyperbranch.io.readers.text import Text
 
 MOST_IDLE_NODES = 2_000_000
 """The nodes that a size line may declare beyond two for each entry."""
-_FIELDS = {"pattern": 2, "real": 3, "integer": 3, "double": 3}
+_FIELDS = {"pattern": 2, "real": 3, "integer": 3, "double": 3, "unsigned-integer": 3}
 
 
 def read_matrix_market(text: Text) -> EdgeRows:
+    refuse_other_formats(text, "Matrix Market")
     lines = ((number, line.split()) for number, line in text.lines() if line.strip())
     number, banner = next(lines, (1, []))
     banner = [word.lower() for word in banner]
     if len(banner) != 5 or banner[1:3] != ["matrix", "coordinate"] or banner[3] not in _FIELDS:
         expected = "%%MatrixMarket matrix coordinate pattern|real|integer general|symmetric"
-        raise text.error(number, f"a network's Matrix Market file starts with {expected}")
+        raise text.error(number, f"a network's Matrix Market file lists entries, under {expected}")
     lines = (line for line in lines if not line[1][0].startswith("%"))
     size, declared = _read_size(text, *next(lines, (number, [])))
     ends, values, numbers = [], [], []

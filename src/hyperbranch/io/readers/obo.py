@@ -2,17 +2,22 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from hyperbranch.data.ids import objects
 from hyperbranch.data.summary import InputSummary
-from hyperbranch.data.taxonomy import Taxonomy, build_taxonomy
+from hyperbranch.data.taxonomy import OUTSIDE_NAMESPACE, Taxonomy, build_taxonomy
 from hyperbranch.errors import InputError
+from hyperbranch.io.readers.lookalikes import refuse_other_formats
+from hyperbranch.io.readers.relations import is_obo_ancestry, other_relation
 from hyperbranch.io.readers.text import Text
 
 _TAGS = {"id", "name", "namespace", "is_a", "relationship", "alt_id", "is_obsolete", "replaced_by"}
-_PART_OF = ("part_of", "BFO:0000050")
+_CONDITION = re.compile(r"""[{,]\s*(gci_relation|gci_filler|(max)?cardinality\s*=\s*"?0\b)""", re.I)
+"""Marks an edge that holds only in some context, or that is denied."""
+_STARTS_ANEW = re.compile(rf"\s*($|\[\w+\]|({'|'.join(sorted(_TAGS))}):)")
 _BEFORE_COMMENT = re.compile(r"(?:[^\\!]++|\\.)*+")
 _MODIFIERS = re.compile(r"(?<!\\)\{[^{}]*=[^{}]*\}$")
 _ESCAPES = {"n": "\n", "W": " ", "t": "\t"}
@@ -26,6 +31,8 @@ class _Terms:
 
     stanzas: dict[str, Stanza] = field(default_factory=dict)
     default_namespace: str = ""
+    unused_tags: dict[str, None] = field(default_factory=dict)
+    unused_stanzas: dict[str, None] = field(default_factory=dict)
 
     def first(self, term: str, tag: str) -> str:
         return next(iter(self.stanzas[term].get(tag, ())), "")
@@ -35,6 +42,7 @@ class _Terms:
 
 
 def read_obo(text: Text, namespace: str | None) -> Taxonomy:
+    refuse_other_formats(text, "OBO")
     terms = _read_stanzas(text)
     namespaces = sorted({terms.namespace(term) for term in terms.stanzas} - {""})
     if namespace is not None and namespace not in namespaces:
@@ -55,9 +63,13 @@ def _build(source: str, terms: _Terms, namespace: str | None, outside: bool = Fa
         if terms.first(term, "is_obsolete").lower() == "true":
             excluded[term] = "an obsolete term"
         elif namespace is not None and (terms.namespace(term) == namespace) == outside:
-            excluded[term] = f"a term outside the namespace {namespace}"
+            excluded[term] = f"{OUTSIDE_NAMESPACE} {namespace}"
         if term in excluded:
-            listed.drop(excluded[term], term)
+            listed.drop(excluded[term], term, routine=True)
+    listed.note_unused("stanza", terms.unused_stanzas, routine=True)
+    listed.note_unused("tag", terms.unused_tags, routine=True)
+    if "import" in terms.unused_tags:
+        listed.notes.append("the ontologies that this imports are not read")
     live = [term for term in terms.stanzas if term not in excluded]
     successors = _follow_retired(terms, excluded)
     linked = InputSummary("taxonomy", source, "OBO, one row an is_a or a relationship")
@@ -72,19 +84,27 @@ def _read_stanzas(text: Text) -> _Terms:
     terms = _Terms()
     stanzas: list[tuple[int, Stanza]] = []
     current: Stanza | None = None
-    for number, line in text.lines():
+    for number, line in _logical_lines(text):
         tag, colon, value = line.strip().partition(":")
         if tag.startswith("["):
             current = defaultdict(list) if _value(tag).lower() == "[term]" else None
             if current is not None:
                 stanzas.append((number, current))
+            else:
+                terms.unused_stanzas[_value(tag)] = None
         elif current is not None and tag in _TAGS:
-            if value := _value(value):
+            if "{" in value and tag in ("is_a", "relationship") and _CONDITION.search(value):
+                current["conditional"].append(f"{tag}: {_value(value)}")
+            elif value := _value(value):
                 current[tag].append(value)
         elif tag == "default-namespace":
             terms.default_namespace = _value(value)
-        elif current is not None and tag and not colon and not tag.startswith("!"):
+        elif not tag or tag.startswith("!"):
+            continue
+        elif current is not None and not colon:
             raise text.error(number, "a line of a term is a tag, a colon and a value")
+        elif current is not None or not (stanzas or terms.unused_stanzas):
+            terms.unused_tags[tag] = None
     for number, stanza in stanzas:
         if len(set(stanza["id"])) != 1:
             raise text.error(number, "this term needs one id. Each term starts with [Term]")
@@ -94,14 +114,33 @@ def _read_stanzas(text: Text) -> _Terms:
     return terms
 
 
+def _logical_lines(text: Text) -> Iterator[tuple[int, str]]:
+    """A backslash at a line's end continues the line, unless a stanza or a needed tag follows."""
+    start, parts = 0, list[str]()
+    for number, line in text.lines():
+        if parts and _STARTS_ANEW.match(line):
+            yield start, "".join(parts)
+            parts = []
+        if line.endswith("\\") and (len(line) - len(line.rstrip("\\"))) % 2:
+            start = start if parts else number
+            parts.append(line[:-1])
+        elif parts:
+            yield start, "".join([*parts, line])
+            parts = []
+        else:
+            yield number, line
+    if parts:
+        yield start, "".join(parts)
+
+
 def _value(text: str) -> str:
     """A value without its comment, its trailing modifiers and its escapes."""
-    bare = _BEFORE_COMMENT.match(text)[0].strip()  # type: ignore[index]
-    if bare.endswith("}") and (modifiers := _MODIFIERS.search(bare, max(bare.rfind("{"), 0))):
-        bare = bare[: modifiers.start()].rstrip()
-    if "\\" not in bare:
-        return bare
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), bare)
+    plain = _BEFORE_COMMENT.match(text)[0].strip()  # type: ignore[index]
+    if plain.endswith("}") and (modifiers := _MODIFIERS.search(plain, max(plain.rfind("{"), 0))):
+        plain = plain[: modifiers.start()].rstrip()
+    if "\\" not in plain:
+        return plain
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), plain)
 
 
 def _follow_retired(terms: _Terms, excluded: dict[str, str]) -> dict[str, str]:
@@ -138,19 +177,23 @@ def _read_edges(
     edges: dict[tuple[str, str], None] = {}
     for term in live:
         stanza = terms.stanzas[term]
+        for line in stanza.get("conditional", ()):
+            summary.read += 1
+            reason = "a conditional edge (gci_relation), or one with a cardinality of 0"
+            summary.drop(reason, f"{term} {line}")
         lines = [f"is_a {value}" for value in stanza.get("is_a", ())]
         for line in lines + stanza.get("relationship", []):
             relation, named = [*line.split(), "", ""][:2]
             parent, example = successors.get(named, named), f"{term} {relation} {named}"
             summary.read += 1
-            if relation != "is_a" and relation not in _PART_OF:
-                summary.drop("a relation that is neither is_a nor part_of", example)
+            if relation != "is_a" and not is_obo_ancestry(relation):
+                summary.drop(other_relation(relation), example, routine=True)
             elif parent in excluded:
-                summary.drop(f"an edge to {excluded[parent]}", example)
+                summary.drop(f"an edge to {excluded[parent]}", example, routine=True)
             elif parent not in terms.stanzas:
                 summary.drop("an edge to an undeclared parent", example)
             elif (term, parent) in edges:
-                summary.drop("a duplicate", example)
+                summary.drop("a duplicate", example, routine=True)
             else:
                 edges[term, parent] = None
     return list(edges)

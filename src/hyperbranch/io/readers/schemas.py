@@ -1,10 +1,14 @@
 """The columns of each kind of table, and the names that a header may give them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-_THINGS = "node|protein|gene|id|vertex|interactor|user|item|name"
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers import relations
+
+_THINGS = "node|protein|gene|id|vertex|interactor|participant|user|item|name"
 _NODE = (
     "node|nodeid|id|ids|gene|geneid|protein|proteinid|stringproteinid|vertex|orf|genesymbol|symbol"
     "|genename|nodename|name|accession"
@@ -15,28 +19,50 @@ _NAMES = {
     "target": "target|to|dst|dest|destination|targetid|targetnode|tonode|tonodeid|toid|prey"
     f"|officialsymbolinteractorb|({_THINGS})[2b]",
     "weight": "weight|combinedscore|score|strength|length|distance|confidence|value",
+    "source taxon": "organism(id)?interactora",
+    "target taxon": "organism(id)?interactorb",
+    "system": "experimentalsystemtype",
     "linked": "linked|label|link|edge",
     "node": _NODE,
+    "annotations.node": "node|geneproductid|dbobjectid|ncbigeneid|entrezgeneid"
+    f"|{_NODE}|databaseid|genestableid",
     "class": "class|label|category|group|type|topic|community",
     "split": "split|set",
     "list": "list|listname|listid|set|geneset|module|cluster|community|complex|class|label|group",
     "child": "child|childid|term|termid|id|label",
     "parent": "parent|parentid|isa",
     "name": "name|termname|childname|description",
-    "label": "label|term|termid|labelid|go|goid|goterm|annotation|pathway",
-    "evidence": "evidence|evidencecode",
-    "qualifier": "qualifier|qualifiers",
+    "relation": "relation|relationship|(relation|relationship|edge)type|predicate",
+    "label": "label|term|termid|labelid|go|goid|goterm|annotation|pathway|(hpo|hpoterm|goterm)id"
+    "|gotermaccession",
+    "evidence": "evidence|evidencecode|go(term)?evidencecode",
+    "qualifier": "qualifier|qualifiers|relation|relationship|predicate",
     "date": "date|annotationdate|dateadded|datecreated|creationdate|created|timestamp|year",
+    "symbol": "symbol|genesymbol|dbobjectsymbol|entrezgenesymbol",
+    "database": "geneproductdb|db",
+    "taxon": "taxid|taxonid|taxon|ncbitaxonid",
+    "frequency": "frequency",
+    "negated": "(is)?(not|negated|negation|negative|excluded|absent)",
+    "asserted": "(is)?(linked|present|positive|annotated|observed)|interacts|exists",
+    "edges.asserted": "(is)?(linked|present|positive|observed)|interacts|exists|label|link|edge",
     "text": "text|description|abstract|summary|function|title",
     "alias": "alias|aliases|synonym|symbol|genesymbol|preferredname|name",
 }
-"""In order of preference, once letter case and punctuation are gone."""
+"""In order of preference, once letter case and punctuation are gone. TABLE.ROLE overrides ROLE."""
 _PATTERNS = {
     role: [re.compile(name) for name in re.split(r"\|(?![^(]*\))", names)]
     for role, names in _NAMES.items()
 }
 NUMBERED = re.compile(rf"({_THINGS}|v)\W?_?(\d+|[a-z])", re.IGNORECASE)
 """Such as node1, which is a column's name in some files and a node's in others."""
+
+_DATE = re.compile(r"(19|20)\d\d[-/.]?(0\d|1[0-2])[-/.]?[0-3]\d(\D.*)?|(\d\d?[-/.]){2}\d{4}")
+_BY_CONTENT: dict[str, Callable[[set[str]], bool]] = {
+    "relation": lambda cells: any(map(relations.is_obo_ancestry, cells)),
+    "qualifier": lambda cells: all(map(relations.is_qualifier, cells)),
+    "evidence": lambda cells: 2 * len(cells & relations.EVIDENCE_CODES) > len(cells),
+    "date": lambda cells: all(map(_DATE.fullmatch, cells)),
+}
 
 
 @dataclass(frozen=True)
@@ -49,43 +75,91 @@ class Schema:
     """Whether the other columns are wanted too, as features."""
     chosen: tuple[str, ...] = ()
     """The columns that the user named, by name or by number from 1."""
+    negations: Literal["drop", "mark"] | None = None
+    """What happens to a row that one of its cells negates. None for a table that states nothing."""
+    option: str | None = None
+    """The flag that chooses columns, if there is one."""
 
     @property
     def roles(self) -> tuple[str, ...]:
-        return self.required + self.optional
+        flags = ("negated", "asserted") if self.negations else ()
+        return self.required + self.optional + flags
 
     def recognise(self, cells: Sequence[str]) -> dict[str, int]:
-        """The column of each role that the cells name."""
+        """The column of each role that the cells name, or that the user chose."""
         names = list(map(normalise, cells))
-        if self.chosen:
-            wanted = zip(self.roles, map(normalise, self.chosen), strict=False)
-            return {role: names.index(name) for role, name in wanted if name in names}
         found: dict[str, int] = {}
-        for role in self.roles:
+        for role, name in zip(self.roles, self.chosen, strict=False):
+            if normalise(name) in names:
+                found[role] = names.index(normalise(name))
+            elif name.isdecimal() and 0 < int(name) <= len(names):
+                found[role] = int(name) - 1
+        for role in self.roles[len(self.chosen) :]:
             fitting = (
                 column
-                for pattern in _PATTERNS[role]
+                for pattern in _PATTERNS.get(f"{self.role}.{role}", _PATTERNS[role])
                 for column, name in enumerate(names[:100])
                 if pattern.fullmatch(name) and column not in found.values()
             )
-            if (column := next(fitting, None)) is not None:
+            column = next(fitting, None)
+            if column is not None and not (self.chosen and role in ("weight", "asserted")):
                 found[role] = column
         return found
+
+    def role_by_content(self, cells: Iterable[str]) -> str | None:
+        """The optional role that a column's cells give away, as NOT and is_a do."""
+        distinct = set(cells) - {"", "-"}
+        roles = (role for role in _BY_CONTENT if role in self.optional and distinct)
+        return next((role for role in roles if _BY_CONTENT[role](distinct)), None)
 
 
 def normalise(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()) or name
 
 
-EDGES = Schema("edges", ("source", "target"), ("weight",))
+def best_named(role: str, names: Sequence[str]) -> str | None:
+    """Of some attributes' names, the one that a header would give this role."""
+    found = Schema("attributes", (role,)).recognise(names)
+    return names[found[role]] if found else None
+
+
+def parse_columns(columns: str | Sequence[str | int] | None, schema: Schema) -> tuple[str, ...]:
+    """The value of the schema's option, as two or three names or numbers."""
+    if columns is None:
+        return ()
+    given = columns.split(",") if isinstance(columns, str) else columns
+    names = tuple(str(name).strip() for name in given)
+    if len(names) not in (2, 3) or len(set(names) - {""}) < len(names):
+        first, second, third = schema.roles[:3]
+        raise InputError(
+            f"{schema.option} takes the columns of the {first}, the {second} and perhaps the "
+            f"{third}, with commas between them, and not {columns!r}"
+        )
+    return names
+
+
+EDGES = Schema(
+    "edges",
+    ("source", "target"),
+    ("weight", "source taxon", "target taxon", "system"),
+    negations="drop",
+    option="--columns",
+)
 NODES = Schema("nodes", ("node",))
 FEATURES = Schema("features", ("node",), wide=True)
 TEXT = Schema("text", ("node", "text"))
-CLASSES = Schema("classes", ("node", "class"), ("split",))
+CLASSES = Schema("classes", ("node", "class"), ("split",), negations="drop")
 ALIASES = Schema("aliases", ("node", "alias"))
-TAXONOMY = Schema("taxonomy", ("child", "parent"), ("name",))
-ANNOTATIONS = Schema("annotations", ("node", "label"), ("evidence", "qualifier", "date"))
-LISTS = Schema("lists", ("list", "node"))
+TAXONOMY = Schema("taxonomy", ("child", "parent"), ("name", "relation"), negations="drop")
+ROOTS = Schema("taxonomy", ("child",))
+ANNOTATIONS = Schema(
+    "annotations",
+    ("node", "label"),
+    ("evidence", "qualifier", "date", "symbol", "database", "taxon", "frequency"),
+    negations="mark",
+    option="--annotation-columns",
+)
+LISTS = Schema("lists", ("list", "node"), negations="drop")
 LABELS = Schema("labels", ("label",))
 PAIRS = Schema("pairs", ("source", "target"))
 HELD_OUT_LINKS = Schema("held-out links", ("source", "target"), ("linked",))

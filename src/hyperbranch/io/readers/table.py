@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,19 @@ import pandas as pd
 
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
-from hyperbranch.data.summary import InputSummary, counted, shorten
+from hyperbranch.data.summary import InputSummary, shorten
 from hyperbranch.errors import InputError
-from hyperbranch.io.readers.cells import SEPARATORS, split
-from hyperbranch.io.readers.layout import Layout, find_layout, name_columns
+from hyperbranch.io.readers.cells import MISSING
+from hyperbranch.io.readers.columns import SAMPLE_ROWS, Layout, assign_columns
+from hyperbranch.io.readers.layout import find_layout
+from hyperbranch.io.readers.lookalikes import refuse_other_formats
+from hyperbranch.io.readers.relations import find_negations, negated_by_flag
+from hyperbranch.io.readers.rows import row_blocks
 from hyperbranch.io.readers.schemas import Schema
 from hyperbranch.io.readers.text import Text
 
-_CELLS_A_BLOCK = 2**12
+_FREE_TEXT = ("evidence", "system", "frequency", "date")
+"""Roles whose own reading would pass over a NOT."""
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -32,6 +37,8 @@ class Table:
     """Each row's line in its file, or its number in memory."""
     summary: InputSummary
     layout: Layout
+    negated: Array
+    """Whether a cell of the row negates it, as NOT does."""
     unit: str = "line"
 
     def __len__(self) -> int:
@@ -44,8 +51,21 @@ class Table:
         return f"{self.unit} {self.numbers[row]}"
 
     def show(self, row: int) -> str:
-        cells = (str(column[row]) for column in self.columns.values() if column.ndim == 1)
-        return f"{self.place(row)}: {' '.join(cells)}".strip()
+        cells = [str(column[row]) for column in self.columns.values() if column.ndim == 1]
+        return f"{self.place(row)}: {' '.join(cells[:4])}".strip()
+
+    def without(self, failing: Array, reason: str, *, routine: bool = False) -> "Table":
+        """The table without these rows, which its summary counts."""
+        if not failing.any():
+            return self
+        everything = np.ones(len(self), bool)
+        kept = self.summary.drop_rows(everything, failing, reason, self.show, routine=routine)
+        if not kept.any():
+            raise self.summary.nothing_left()
+        columns = {role: column[kept] for role, column in self.columns.items()}
+        return replace(
+            self, columns=columns, numbers=self.numbers[kept], negated=self.negated[kept]
+        )
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.place(row)}: {problem}")
@@ -56,11 +76,11 @@ class Table:
                 raise self.error(int(empty.argmax()), f"the {role} is missing. Fill it in")
 
     def floats(self, cells: Array, noun: str) -> Array:
-        """Cells as numbers, which may have a decimal comma."""
+        """Cells as numbers, which may have a decimal comma or a typographic minus."""
         try:
             return cells.astype(float)
         except (ValueError, TypeError):
-            texts = [str(cell) for cell in cells.ravel()]
+            texts = [str(cell).replace("−", "-") for cell in cells.ravel()]
         commas = [at for at, text in enumerate(texts) if "," in text]
         doubtful = self.layout.separator != ";" and all(
             _THOUSANDS.fullmatch(texts[at]) for at in commas
@@ -90,95 +110,111 @@ def read_table(source: Any, schema: Schema, *, blank: tuple[str, ...] = ()) -> T
     if not len(table):
         raise InputError(f"{table.name} is empty: it has no {schema.role}")
     table.require(*(role for role in schema.required if role not in blank))
+    _read_flags(table)
+    unused = map(table.layout.heading, table.layout.unused)
+    table.summary.note_unused("column", (name.removeprefix("column ") for name in unused))
+    if schema.negations == "drop":
+        return table.without(table.negated, "negated by NOT, or by a column of yes and no")
     return table
 
 
 def _from_text(text: Text, schema: Schema) -> Table:
+    refuse_other_formats(text, f"a table of {schema.role}")
+    if text.suffix == ".gmt":
+        raise InputError(
+            f"{text.name} is named like a GMT file of gene sets, and not like a table of "
+            f"{schema.role}. Give it with --annotations or, if it is such a table, rename it"
+        )
     layout = find_layout(text, schema)
     summary = InputSummary(schema.role, text.name, layout.describe(), notes=layout.notes)
-    rows, known = _rows(text, layout, schema, summary), dict[str, str]()
+    known: dict[str, str] = {}
     # Arrays, as the garbage collector would walk a list of cells again at each full collection.
     columns = {role: [objects([])] for role in layout.columns}
-    numbers, others = [np.empty(0, np.int64)], list[Array]()
-    while block := list(islice(rows, 64 if schema.wide else _CELLS_A_BLOCK)):
-        numbers.append(np.array([number for number, _ in block]))
+    numbers, negated, others = [np.empty(0, np.int64)], [np.empty(0, bool)], list[Array]()
+    negating: set[int] = set()
+    for lines, cells, width in row_blocks(text, layout, schema, summary):
+        numbers.append(np.array(lines, np.int64))
         for role, column in layout.columns.items():
-            cells = [row[column] for _, row in block]
-            once = map(known.setdefault, cells, cells)  # each id is held once
-            columns[role].append(np.fromiter(once, object, len(cells)))
+            texts = cells[column::width]
+            once = map(known.setdefault, texts, texts)  # each id is held once
+            columns[role].append(np.fromiter(once, object, len(texts)))
+        searched = {at: cells[at::width] for at in _may_negate(layout, schema, width)}
+        negated.append(_negated_rows(layout, searched, len(lines), negating))
         if schema.wide:
-            grid = np.array([row for _, row in block], object)
+            grid = objects(cells).reshape(-1, width)
             unwanted = [*range(layout.skip), *layout.columns.values()]
             others.append(_as_numbers(np.delete(grid, unwanted, axis=1)))
     found = {role: np.concatenate(parts) for role, parts in columns.items()}
     if others:
         found["others"] = np.concatenate(others)
-    table = Table(text.name, found, np.concatenate(numbers), summary, layout)
+    table = Table(
+        text.name, found, np.concatenate(numbers), summary, layout, np.concatenate(negated)
+    )
     summary.read += len(table)
+    _note_negating(table, negating)
     return table
+
+
+def _may_negate(layout: Layout, schema: Schema, width: int) -> list[int]:
+    """The columns that are searched for NOT, since nothing else would read it there."""
+    if schema.negations is None:
+        return []
+    taken = [at for role, at in layout.columns.items() if role not in _FREE_TEXT]
+    return [column for column in range(layout.skip, width) if column not in taken]
+
+
+def _negated_rows(
+    layout: Layout, columns: dict[int, list[str]], count: int, negating: set[int]
+) -> Array:
+    """The rows in which one of these columns says NOT. Such a column joins `negating`."""
+    negated = np.zeros(count, bool)
+    for column, cells in columns.items():
+        if rows := find_negations(layout.heading(column), cells):
+            negated[rows] = True
+            negating.add(column)
+    return negated
+
+
+def _note_negating(table: Table, negating: set[int]) -> None:
+    layout = table.layout
+    layout.unused = [column for column in layout.unused if column not in negating]
+    for column in sorted(negating):
+        table.summary.notes.append(f"NOT in {layout.heading(column)} is read as a negation")
+
+
+def _read_flags(table: Table) -> None:
+    """Mark the rows that a column such as `negated` or `linked` denies with its yes or no."""
+    for role, negating in ("negated", True), ("asserted", False):
+        if role in table.columns:
+            rows = negated_by_flag(table.columns.pop(role), negating)
+            if rows is None:
+                table.layout.unused.append(table.layout.columns[role])
+            else:
+                table.negated[rows] = True
 
 
 def _as_numbers(cells: Array) -> Array:
     """Numbers take far less room than text. Text that needs a second look stays as it is."""
-    try:
+    with suppress(ValueError):
         return cells.astype(float)
-    except ValueError:
-        return cells
-
-
-def _rows(
-    text: Text, layout: Layout, schema: Schema, summary: InputSummary
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line and cells, all as wide as the table."""
-    separator, header = layout.separator, layout.header
-    width = len(header) if header else 0
-    for number, line in islice(text.lines(), layout.start - 1, None):
-        try:
-            cells = split(line, separator)
-        except ValueError as error:
-            if not line.startswith("#"):
-                raise text.error(number, str(error)) from None
-            cells = ["#"]
-        if not (any(cells) and line.strip(" ,;")):
-            continue
-        if cells == header or (cells[0][:1] == "#" and _is_comment(line, cells, layout)):
-            summary.read += 1
-            reason = "the header again" if cells == header else "a comment, as it starts with #"
-            summary.drop(reason, f"line {number}: {line}")
-            continue
-        if len(cells) != width:
-            width = width or max(len(cells), max(layout.columns.values()) + 1)
-            cells = _resized(text, number, cells, width, layout, schema)
-        yield number, cells
-
-
-def _is_comment(line: str, cells: list[str], layout: Layout) -> bool:
-    if line.lstrip().startswith('"'):
-        return False
-    return layout.comments or len(cells) != len(layout.header or ()) or line.startswith("# ")
-
-
-def _resized(
-    text: Text, number: int, cells: list[str], width: int, layout: Layout, schema: Schema
-) -> list[str]:
-    needed = width if schema.wide else 1 + max(layout.columns[role] for role in schema.required)
-    only_first = len(schema.roles) == 1 and not schema.wide
-    if len(cells) >= needed and (only_first or not any(cells[width:])):
-        return [*cells, *[""] * width][:width]
-    parted = f"{counted(len(cells), 'field')}, parted by {SEPARATORS[layout.separator]}"
-    if len(cells) < needed:
-        mend = f"and needs {needed}: {', '.join(schema.required)}{', …' * schema.wide}"
-    else:
-        mend = f"and the table has {width}. Put quotes around a name or number that holds one"
-    raise text.error(number, f"this line has {parted}, {mend}")
+    with suppress(ValueError):
+        numbers = ["nan" if cell.lower() in MISSING else cell for cell in cells.ravel()]
+        return objects(numbers).astype(float).reshape(cells.shape)
+    return cells
 
 
 def _from_memory(source: Any, schema: Schema) -> Table:
     name = f"the table of {schema.role}"
     frame = _as_frame(source, schema, name)
-    layout = Layout("\t", 1, [str(column) for column in frame.columns])
-    name_columns(layout, schema, name, frame.shape[1])
     frame = frame[~(frame.isna() | (frame == "")).all(axis=1)]
+    layout = Layout("\t", 1, [str(column) for column in frame.columns])
+    if schema.negations == "mark" and isinstance(frame.columns, pd.RangeIndex):
+        layout.header = None  # tuples of annotations are read as a file without a header is
+    head = frame.iloc[:SAMPLE_ROWS, : 0 if schema.wide else None].astype(object)
+    sample = head.where(head.notna(), "").map(str).to_numpy().tolist()
+    assign_columns(layout, schema, sample, name)
+    if max(layout.columns.values()) >= frame.shape[1]:
+        raise InputError(f"each row of {name} needs {' and '.join(schema.required)}")
     exact = not isinstance(source, pd.DataFrame | pd.Series)  # a frame may come from a typed file
     columns = {
         role: _cleaned(frame.iloc[:, column], exact) for role, column in layout.columns.items()
@@ -186,9 +222,18 @@ def _from_memory(source: Any, schema: Schema) -> Table:
     if schema.wide:
         unwanted = [*range(layout.skip), *layout.columns.values()]
         columns["others"] = frame.iloc[:, np.delete(np.arange(frame.shape[1]), unwanted)].to_numpy()
-    roles = ", ".join(f"{role} = {frame.columns[at]!r}" for role, at in layout.columns.items())
-    summary = InputSummary(schema.role, name, f"a table in memory: {roles}", len(frame))
-    return Table(name, columns, frame.index.to_numpy() + 1, summary, layout, "row")
+    searched = {
+        column: list(map(str, frame.iloc[:, column].tolist()))
+        for column in _may_negate(layout, schema, frame.shape[1])
+        if not pd.api.types.is_numeric_dtype(frame.dtypes.iloc[column])
+    }
+    negating: set[int] = set()
+    negated = _negated_rows(layout, searched, len(frame), negating)
+    described = f"a table in memory: {layout.describe_roles()}"
+    summary = InputSummary(schema.role, name, described, len(frame))
+    table = Table(name, columns, frame.index.to_numpy() + 1, summary, layout, negated, "row")
+    _note_negating(table, negating)
+    return table
 
 
 def _as_frame(source: Any, schema: Schema, name: str) -> pd.DataFrame:
@@ -204,7 +249,9 @@ def _as_frame(source: Any, schema: Schema, name: str) -> pd.DataFrame:
             return pd.DataFrame({schema.required[0]: objects(items)}, dtype=object)
         if not all(isinstance(item, tuple | list) for item in items):
             raise InputError(f"each row of {name} is a tuple of {' and '.join(schema.required)}")
-        frame = pd.DataFrame(items, dtype=object)
+        width = max(map(len, items), default=0)
+        rows = [item if len(item) == width else [*item, *[None] * width][:width] for item in items]
+        frame = pd.DataFrame(rows, dtype=object)
         return frame if items else pd.DataFrame(columns=list(schema.required))
     named = schema.recognise([str(column) for column in source.columns])
     if "node" in schema.required and "node" not in named:

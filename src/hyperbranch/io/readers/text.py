@@ -1,17 +1,19 @@
-"""A UTF-8 file, gzipped or not, as numbered lines within the limits on size."""
+"""A UTF-8 file, gzipped or not, or standard input, as numbered lines within the limits on size."""
 
 import gzip
+import io
 import os
 import re
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from hyperbranch.errors import InputError
-from hyperbranch.io.write import format_suffix
+from hyperbranch.io.atomic import format_suffix, is_dash
 
 LONGEST_LINE = 2**24
 """In characters."""
@@ -23,10 +25,19 @@ HIGHEST_RATIO = 200
 _CHUNK = 2**20
 _HEAD = 1000
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
+_SAVE = "Save it as a table in CSV UTF-8"
 _SIGNATURES = {
-    "\x1f\udc8b": "this is gzipped, and not UTF-8 text. End its name in .gz",
-    "PK\x03\x04": "this is a workbook or a zip archive, and not UTF-8 text. Save it as CSV UTF-8",
-    "\udcff\udcfe": "this is UTF-16, and not UTF-8 text. Save it as UTF-8",
+    "\x1f\udc8b": ("gzipped", "Unpack it, or give it as a file whose name ends in .gz"),
+    "PK\x03\x04": ("a workbook or a zip archive", _SAVE),
+    "\udcd0\udccf\x11": ("an Excel workbook", _SAVE),
+    "\udcff\udcfe": ("UTF-16", "Save it as UTF-8"),
+    "BZh": ("packed by bzip2", "Unpack it first"),
+    "\udcfd7zXZ": ("packed by xz", "Unpack it first"),
+    "PAR1": ("Parquet", _SAVE),
+    "\udc89HDF": ("HDF5", _SAVE),
+    "\udc93NUMPY": ("a NumPy array", "Only features may be one, in a file that ends in .npy"),
+    "\udc80": ("a pickle", _SAVE),
 }
 
 
@@ -34,12 +45,16 @@ class Text:
     """Lines that can be read once, as from a pipe, with a look at the first of them."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.name, self.suffix = os.fspath(path), format_suffix(path)
+        self.name = "standard input" if is_dash(path) else os.fspath(path)
+        self.suffix = format_suffix(path)
         self._rest = chain.from_iterable(self._blocks(Path(path)))
         self.head = list(islice(self._rest, _HEAD))
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        return enumerate(chain(self.head, self._rest), 1)
+        return enumerate(self.unnumbered(), 1)
+
+    def unnumbered(self) -> Iterator[str]:
+        return chain(self.head, self._rest)
 
     def starts_with(self, *openings: str) -> bool:
         first = next((line for line in self.head if line.strip()), "")
@@ -53,9 +68,7 @@ class Text:
         with _opened(path) as stream:
             while chunk := stream.read(_CHUNK):
                 if ("\x00" in chunk or not chunk.isascii()) and (bad := _NOT_TEXT.search(chunk)):
-                    causes = [said for mark, said in _SIGNATURES.items() if chunk.startswith(mark)]
-                    cause = [*causes, "this is not UTF-8 text. Save the file as UTF-8"][0]
-                    raise self.error(done + chunk.count("\n", 0, bad.start()) + 1, cause)
+                    raise self.error(done + chunk.count("\n", 0, bad.start()) + 1, _cause(chunk))
                 lines = chunk.split("\n")
                 lines[0] = unfinished + lines[0]
                 if len(lines[0]) > LONGEST_LINE:
@@ -65,6 +78,13 @@ class Text:
                 done += len(lines)
                 yield lines
         yield [unfinished] if unfinished else []
+
+
+def _cause(chunk: str) -> str:
+    for signature, (kind, advice) in _SIGNATURES.items():
+        if chunk.startswith(signature):
+            return f"this is {kind}, and not UTF-8 text. {advice}"
+    return "this is not UTF-8 text. Save the file as UTF-8"
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
@@ -86,6 +106,8 @@ def readable(path: Path) -> Iterator[None]:
             f"{path} is not a whole gzip file ({error}). Fetch it again, or if it is plain text, "
             "take .gz off its name"
         ) from None
+    except UnicodeError as error:
+        raise InputError(f"{path} is not in the encoding that it declares ({error})") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
@@ -93,13 +115,26 @@ def readable(path: Path) -> Iterator[None]:
 @contextmanager
 def _opened(path: Path) -> Iterator[TextIO]:
     zipped = path.suffix.lower() == ".gz"
-    with readable(path):
+    with readable(path), ExitStack() as stack:
         if zipped and path.is_file():
             _measure(path)
-        opener = gzip.open if zipped else open
+        binary: Any = sys.stdin.buffer if is_dash(path) else stack.enter_context(path.open("rb"))
+        buffered = io.BufferedReader(gzip.GzipFile(fileobj=binary) if zipped else binary)
         # Escaped bytes let the message name their line.
-        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as stream:
-            yield stream
+        stream = io.TextIOWrapper(buffered, _encoding(buffered.peek()), "surrogateescape")
+        stack.callback(
+            lambda: stream.closed or stream.detach().detach()
+        )  # standard input stays open
+        yield stream
+
+
+def _encoding(start: bytes) -> str:
+    """UTF-8, unless an XML declaration names another encoding that it is itself written in."""
+    if declared := _XML_ENCODING.match(start[:200]):
+        with suppress(LookupError, UnicodeError):
+            if declared[0].decode(declared[1].decode()) == declared[0].decode():
+                return declared[1].decode()
+    return "utf-8-sig"
 
 
 def _measure(path: Path) -> None:

@@ -1,0 +1,208 @@
+"""Node features as people keep them: tables with text and gaps, and NumPy's and SciPy's files."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hyperbranch.data.features import FeatureEncoding, arrange_features, fit_encoding, row_ids
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import find, map_distinct
+from hyperbranch.data.matching import admit_nodes
+from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import InputSummary, listed
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers import schemas
+from hyperbranch.io.readers.cells import MISSING
+from hyperbranch.io.readers.matrices import read_matrix
+from hyperbranch.io.readers.table import Table, is_path, read_table
+
+_MEANT_AS_NUMBER = re.compile(
+    r"[<>~$€£]?[+\-−]?(\d[\d.,' ]*|[.,]\d+|inf|infinity)([eE][+\-−]?\d+)?%?", re.IGNORECASE
+)
+"""A cell like this is read as a number or refused, and never becomes a category by mistake."""
+_ID_HEADING = re.compile(r"(.*[\W_])?(id|Id|ID)|.*[a-z](Id|ID)|(?i:entrez.*)")
+_MAX_EMPTY_ROWS = 100_000
+"""The rows without an entry that a matrix may have beyond the network's nodes."""
+
+
+@dataclass(eq=False)
+class _Rows:
+    """Features as their source lists them."""
+
+    ids: Array
+    values: Any
+    """(rows, columns): a matrix, or a table's cells."""
+    summary: InputSummary
+    show: Callable[[int], str]
+    table: Table | None = None
+    headings: list[str] = field(default_factory=list)
+
+
+def add_features(graph: Graph, source: Any) -> tuple[Graph, InputSummary]:
+    """The graph with the features and with the nodes that they bring, and what was read."""
+    rows = _read_rows(source, graph)
+    numbers, texts, left_out = rows.values, {}, list[int]()
+    if rows.table is not None:
+        text_columns, left_out = _sort_columns(rows)
+        texts = {column: _categories(rows.values[:, column]) for column in text_columns}
+        numeric = np.setdiff1d(np.arange(rows.values.shape[1]), text_columns + left_out)
+        numbers = _numbers(rows.table, numeric)
+    matrix, encoding = fit_encoding(numbers, rows.summary, rows.headings, texts, left_out)
+    graph, nodes = admit_nodes(graph, rows.ids, rows.summary, rows.show)
+    features = arrange_features(matrix, nodes, graph.ids, rows.summary, rows.show)
+    return replace(graph, features=features, feature_encoding=encoding), rows.summary
+
+
+def read_new_features(source: Any, graph: Graph, ids: Array) -> Array | sparse.csr_array:
+    """A row for each of the new nodes `ids`, encoded as the graph's own features were."""
+    if graph.features is None:
+        raise InputError("the model was fitted without features. Leave --new-features out")
+    rows, encoding = _read_rows(source, graph), graph.feature_encoding
+    width = graph.features.shape[1] if encoding is None else encoding.n_columns
+    order = _column_order(rows, encoding, width)
+    numeric = order if encoding is None else order[encoding.numeric]
+    matrix = rows.values if rows.table is None else _numbers(rows.table, numeric)
+    if encoding is not None:
+        if rows.table is None and len(numeric) < width:
+            raise InputError(f"{rows.summary.source} is a matrix, and the model's features a table")
+        texts = [_categories(rows.values[:, order[at]]) for at, _ in encoding.categories]
+        dense = matrix.toarray() if sparse.issparse(matrix) else matrix
+        matrix = encoding.encode(dense, texts, rows.summary)
+    nodes = find(rows.ids, ids)
+    if (nodes < 0).all():
+        raise InputError(
+            f"none of the ids in {rows.summary.source}, such as {rows.ids[0]!r}, is one of the new "
+            f"nodes, such as {ids[0]!r}"
+        )
+    rows.summary.drop_rows(np.ones(len(nodes), bool), nodes < 0, "not a new node", rows.show)
+    features = arrange_features(matrix, nodes, ids, rows.summary, rows.show)
+    rows.summary.announce()
+    if sparse.issparse(graph.features):
+        return sparse.csr_array(features)
+    return features if isinstance(features, np.ndarray) else features.toarray()
+
+
+def _column_order(rows: _Rows, encoding: FeatureEncoding | None, width: int) -> Array:
+    """Where each of the fit's columns stands in the new rows: by heading, or else by position."""
+    source, fitted = rows.summary.source, [] if encoding is None else encoding.headings
+    if fitted and rows.headings and fitted != rows.headings:
+        place = {heading: column for column, heading in enumerate(rows.headings)}
+        if lacking := [heading for heading in fitted if heading not in place]:
+            raise InputError(f"{source} lacks the model's features {listed(lacking)}. Add them")
+        rows.summary.note_unused("column", sorted(place.keys() - set(fitted)))
+        return np.array([place[heading] for heading in fitted])
+    if rows.values.shape[1] != width:
+        raise InputError(
+            f"{source} has {rows.values.shape[1]:,} features a node, and the model was fitted on "
+            f"{width:,}. Give the same columns, in the same order"
+        )
+    return np.arange(width)
+
+
+def _read_rows(source: Any, graph: Graph) -> _Rows:
+    if is_path(source) and Path(source).suffix.lower() in (".npy", ".npz"):
+        return _matrix_rows(os.fspath(source), *read_matrix(Path(source)), graph, as_text=True)
+    if isinstance(source, np.ndarray) or sparse.issparse(source):
+        return _matrix_rows("the matrix of features", None, source, graph, as_text=False)
+    table = read_table(source, schemas.FEATURES)
+    layout, ids = table.layout, table["node"]
+    header = layout.header or []
+    if {"source", "target"} <= schemas.EDGES.recognise(header[:2]).keys() and len(header) < 4:
+        raise InputError(
+            f"{table.name} looks like a list of edges, and not like a table of features. Give "
+            "another network with --network"
+        )
+    by_position = isinstance(source, pd.DataFrame) and header[0] not in map(str, source.columns)
+    if by_position and source.index.equals(pd.RangeIndex(len(ids))) and not source.index.name:
+        ids = row_ids(len(ids), graph.ids, table.summary)
+    headings = [
+        h for at, h in enumerate(header) if at >= layout.skip and at != layout.columns["node"]
+    ]
+    return _Rows(ids, table["others"], table.summary, table.show, table, headings)
+
+
+def _matrix_rows(name: str, ids: Array | None, matrix: Any, graph: Graph, as_text: bool) -> _Rows:
+    if matrix.ndim != 2:
+        raise InputError(f"{name} has the shape {matrix.shape}. Give a matrix with one row a node")
+    count = matrix.shape[0]
+    if count > graph.n_nodes + _MAX_EMPTY_ROWS:
+        entries = matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)
+        if count > graph.n_nodes + _MAX_EMPTY_ROWS + entries:
+            raise InputError(
+                f"{name} declares {count:,} rows, most of them empty, for a network of "
+                f"{graph.n_nodes:,} nodes. That is past the limit: give one row a node"
+            )
+    summary = InputSummary("features", name, f"a matrix of shape {matrix.shape}", count)
+    if ids is None:
+        is_matrix_market = any(each.layout.startswith("Matrix Market") for each in graph.inputs)
+        ids = row_ids(count, graph.ids, summary, from_one=is_matrix_market)
+        ids = map_distinct(str, ids) if as_text else ids
+    names = ids
+    return _Rows(names, matrix, summary, lambda row: f"node {names[row]}")
+
+
+def _sort_columns(rows: _Rows) -> tuple[list[int], list[int]]:
+    """The columns of categories, and the columns of ids, which are left out."""
+    text_columns, id_columns = [], []
+    for column, cells in enumerate(rows.values.T):
+        heading = rows.headings[column] if rows.headings else ""
+        named_as_id = bool(_ID_HEADING.fullmatch(heading))
+        if not named_as_id and _as_floats(cells) is not None:
+            continue
+        counts = Counter(_categories(cells).tolist())
+        del counts[""]
+        words = {cell: n for cell, n in counts.items() if not _MEANT_AS_NUMBER.fullmatch(cell)}
+        whole = all(cell.isdecimal() for cell in counts.keys() - words.keys())
+        # A rare word among numbers is a slip, which is reported when the numbers are read.
+        is_text = 2 * sum(words.values()) > counts.total() or (
+            whole and min(words.values(), default=0) > 1
+        )
+        distinct = len(counts) == counts.total() > 1 or len(counts) > max(100, counts.total() / 2)
+        if distinct and (is_text or (named_as_id and whole)):
+            id_columns.append(column)
+        elif is_text:
+            text_columns.append(column)
+    return text_columns, id_columns
+
+
+def _categories(cells: Array) -> Array:
+    """Cells as text, with "" for a missing one. A number has one spelling, however it was read."""
+
+    def spell(cell: object) -> str:
+        if pd.isna(cell) or str(cell).lower() in MISSING:
+            return ""
+        try:
+            return f"{float(str(cell)):.15g}"
+        except ValueError:
+            return str(cell)
+
+    return map_distinct(spell, cells)
+
+
+def _numbers(table: Table, columns: Array) -> Array:
+    """These columns of the table as float64, with NaN for a missing value."""
+    cells = table["others"]
+    cells = cells if np.array_equal(columns, np.arange(cells.shape[1])) else cells[:, columns]
+    if (plain := _as_floats(cells)) is not None:
+        return plain
+    is_text = np.vectorize(lambda cell: isinstance(cell, str), otypes=[bool])(cells)
+    missing = pd.isna(cells)
+    missing[is_text] = [cell.lower() in MISSING for cell in cells[is_text]]
+    numbers = table.floats(np.where(is_text & ~missing, cells, "nan"), "feature")
+    numbers[~is_text & ~missing] = cells[~is_text & ~missing]
+    return numbers
+
+
+def _as_floats(cells: Array) -> Array | None:
+    try:
+        return cells.astype(float, copy=False)
+    except (ValueError, TypeError):
+        return None

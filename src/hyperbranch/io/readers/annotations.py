@@ -1,0 +1,128 @@
+"""Annotations from a GAF, a GMT file or a table, such as NCBI's, QuickGO's and the HPO's."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.annotations import Annotations
+from hyperbranch.data.ids import map_distinct
+from hyperbranch.data.summary import listed
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers.dates import read_dates
+from hyperbranch.io.readers.gaf import is_gaf, read_gaf
+from hyperbranch.io.readers.gmt import read_gmt
+from hyperbranch.io.readers.organisms import keep_organism, note_no_organism
+from hyperbranch.io.readers.relations import EVIDENCE_CODES, has_not, negated_by_flag
+from hyperbranch.io.readers.schemas import ANNOTATIONS, parse_columns
+from hyperbranch.io.readers.table import Table, is_path, read_table
+from hyperbranch.io.readers.text import Text
+
+_HPO_EXCLUDED = "HP:0040285"
+_NEVER_OBSERVED = re.compile(r"0+(\.0*)?(/\d+| ?%)?")
+_WHOLE_PROTEIN = re.compile(r"UniProtKB:[A-Z0-9]+")
+"""An accession without an isoform's or a chain's suffix."""
+
+
+def read_annotation_rows(source: Any, columns: Any, taxon: str | int | None) -> Annotations:
+    chosen = parse_columns(columns, ANNOTATIONS)
+    source = Text(source) if is_path(source) else source
+    has_fixed_columns = isinstance(source, Text) and (source.suffix == ".gmt" or is_gaf(source))
+    if has_fixed_columns and chosen:
+        kind = "GMT file" if source.suffix == ".gmt" else "GAF"
+        raise InputError(f"{source.name} is a {kind}. Leave --annotation-columns out")
+    if has_fixed_columns and source.suffix == ".gmt":
+        sets = read_gmt(source)
+        note_no_organism(sets.summary, taxon)
+        return sets
+    if has_fixed_columns:
+        table = read_gaf(source)
+    else:
+        table = read_table(source, replace(ANNOTATIONS, chosen=chosen), blank=("node", "label"))
+        if table.layout.header is None and "evidence" in table.columns and not chosen:
+            _check_unnamed_evidence(table)
+    incomplete = (table["node"] == "") | (table["label"] == "")
+    table = table.without(incomplete, "the id or the label is missing")
+    table = keep_organism(
+        table, {"taxon": "symbol" if "symbol" in table.columns else "node"}, taxon
+    )
+    return _as_annotations(_with_negations(table))
+
+
+def _check_unnamed_evidence(table: Table) -> None:
+    """Without a header, the third column may hold anything."""
+    cells, heading = table["evidence"], table.layout.heading(table.layout.columns["evidence"])
+    distinct = [str(cell) for cell in pd.unique(cells) if cell != "" and not has_not(cell)]
+    if not distinct or not EVIDENCE_CODES.isdisjoint(map(str.upper, distinct)):
+        return
+    denied = negated_by_flag(cells, False)
+    if denied is not None and denied.any():
+        raise InputError(
+            f"{table.name}: {heading} holds yes and no, which may say whether a row is true. Name "
+            "the columns node, label and present (or negated) in a header or, to pass over it, "
+            "add --annotation-columns 1,2"
+        )
+    table.summary.notes.append(
+        f"{heading} is unused, since it holds no evidence codes, but {listed(distinct, 3)}. If "
+        "these are labels, give each a row, or join them by semicolons"
+    )
+
+
+def _with_negations(table: Table) -> Table:
+    """Mark the rows that say NOT, and drop those that neither state nor deny a gene's label."""
+    if "qualifier" in table.columns:
+        table.negated[map_distinct(has_not, table["qualifier"], bool)] = True
+    if "frequency" in table.columns:
+        table.negated[table["frequency"] == _HPO_EXCLUDED] = True
+        zero = map_distinct(
+            lambda cell: _NEVER_OBSERVED.fullmatch(str(cell)), table["frequency"], bool
+        )
+        table = table.without(zero & ~table.negated, "a frequency of zero")
+    if "product" in table.columns:
+        isoform = table.negated & (table["product"] != "")
+        # SGD fills column 17 of every row with the gene's one protein, which is the gene itself.
+        stated = np.flatnonzero(~table.negated) if isoform.any() else []
+        products = pd.Series(table["product"][stated]).groupby(table["node"][stated])
+        usual = products.first()[products.nunique() == 1]
+        for row in np.flatnonzero(isoform):
+            product = table["product"][row]
+            if usual.get(table["node"][row]) == product and _WHOLE_PROTEIN.fullmatch(product):
+                isoform[row] = False
+        table = table.without(
+            isoform, "NOT of one isoform (column 17), which does not bar the gene"
+        )
+    return table
+
+
+def _as_annotations(table: Table) -> Annotations:
+    columns, summary = table.columns, table.summary
+    if "qualifier" in columns:
+        relations = Counter(columns["qualifier"][~table.negated].tolist())
+        counts = [f"{name} {n:,}" for name, n in relations.most_common() if name not in ("", "-")]
+        if counts:
+            summary.details.append(f"rows by relation, all used alike: {listed(counts, 30)}")
+    evidence, symbols, dates = columns.get("evidence"), columns.get("symbol"), None
+    if evidence is not None:
+        evidence = map_distinct(lambda code: str(code).upper(), evidence)
+    if symbols is not None:
+        symbols = map_distinct(lambda symbol: "" if symbol == "-" else str(symbol), symbols)
+    if "date" in columns:
+        dates, notes = read_dates(columns["date"], table.place)
+        summary.notes += notes
+    return Annotations(
+        table["node"],
+        table["label"],
+        table.negated,
+        evidence,
+        summary,
+        table.numbers,
+        table.unit,
+        symbols=symbols,
+        synonyms=columns.get("synonyms"),
+        databases=columns.get("database"),
+        dates=dates,
+        descriptions=columns.get("description"),
+    )

@@ -1,0 +1,147 @@
+"""Which column of a table holds what: by its heading, by its cells, or by its position."""
+
+import re
+from dataclasses import dataclass, field
+
+from hyperbranch.data.summary import listed
+from hyperbranch.errors import InputError
+from hyperbranch.io.readers.cells import NUMBER, SEPARATORS, trimmed
+from hyperbranch.io.readers.lookalikes import is_matrix
+from hyperbranch.io.readers.schemas import NUMBERED, Schema
+
+SAMPLE_ROWS = 200
+_INDEX = re.compile(r"|Unnamed: ?\d+|index|\.\.\.1")
+
+
+@dataclass
+class Layout:
+    separator: str
+    start: int
+    """The number of the first line that may be a row."""
+    header: list[str] | None = None
+    columns: dict[str, int] = field(default_factory=dict)
+    skip: int = 0
+    """1 where the first column only numbers the rows."""
+    comments: bool = True
+    """Whether a line that starts with # is a comment even if it looks like a row."""
+    notes: list[str] = field(default_factory=list)
+    unused: list[int] = field(default_factory=list)
+    """The columns without a role that have a heading, or cells in the first rows."""
+
+    def heading(self, column: int) -> str:
+        """What a message calls a column: its heading, or its number from 1."""
+        heading = self.header[column] if self.header and column < len(self.header) else ""
+        return repr(heading) if heading else f"column {column + 1}"
+
+    def describe_roles(self) -> str:
+        roles = [f"{role} = {self.heading(column)}" for role, column in self.columns.items()]
+        return ", ".join(roles + ["column 1 numbers the rows"] * self.skip)
+
+    def describe(self) -> str:
+        header = f"a header on line {self.start - 1}" if self.header else "no header"
+        return f"a table with {SEPARATORS[self.separator]} and {header}: {self.describe_roles()}"
+
+
+def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], source: str) -> None:
+    """Give each role its column, judging by the header and by a sample of the first rows."""
+    width = max((len(trimmed(row)) for row in sample), default=0)
+    header = layout.header or [""] * width
+    _refuse_matrix(layout.header, schema, sample, source)
+    found = schema.recognise(header)
+    for role, name in zip(schema.roles, schema.chosen, strict=False):
+        if role not in found:
+            has = listed(header, 30) if layout.header else f"no header, and {width} columns"
+            raise InputError(f"{source} has no column {name!r}. It has {has}")
+    named = bool(found)
+    found |= _roles_by_content(layout, schema, sample, found, len(header))
+    if layout.header is None and not schema.chosen:
+        _assign_by_position(layout, schema, sample, found, width)
+    else:
+        _assign_free_columns(layout, schema, header, found, named, source)
+    layout.columns = {role: found[role] for role in schema.roles if role in found}
+    if not schema.wide:
+        layout.unused = [
+            column
+            for column in range(layout.skip, max(width, len(header)))
+            if column not in found.values()
+            and any(any(row[column : column + 1]) for row in [header, *sample])
+        ]
+
+
+def _refuse_matrix(
+    header: list[str] | None, schema: Schema, sample: list[list[str]], source: str
+) -> None:
+    """A matrix's first two columns would pass for a list of pairs."""
+    if len(schema.required) != 2 or schema.chosen or schema.role == "text":
+        return
+    named = header is not None and set(schema.required) <= set(schema.recognise(header))
+    named = named and not all(map(NUMBERED.fullmatch, header or ()))  # gene1, gene2, gene3
+    width = len(header) if header else max(map(len, map(trimmed, sample)), default=0)
+    if is_matrix(header, [trimmed(row, width) for row in sample], named):
+        first, second = schema.required
+        advice = f"Give one row for each entry that counts, with the columns {first} and {second}"
+        if schema.role == "edges":
+            advice += ", or save it as Matrix Market"
+        mend = f"add {schema.option} 1,2" if schema.option else "name those columns in a header"
+        raise InputError(
+            f"{source} looks like a matrix, and not like a list of pairs. {advice}. "
+            f"If it is such a list, {mend}"
+        )
+
+
+def _roles_by_content(
+    layout: Layout, schema: Schema, sample: list[list[str]], found: dict[str, int], width: int
+) -> dict[str, int]:
+    """The optional roles that unnamed columns show by their cells, wherever they stand."""
+    free = [column for column in range(min(width, 100)) if column not in found.values()]
+    spare = len(free) - sum(role not in found for role in schema.required)
+    roles: dict[str, int] = {}
+    for column in reversed(free):
+        role = schema.role_by_content(row[column] for row in sample if column < len(row))
+        # A heading that we do not know may mean another date, such as that of a download.
+        unsure = role == "date" and (layout.header is not None or column < 2)
+        if role and role not in found | roles and column and len(roles) < spare and not unsure:
+            roles[role] = column
+    return roles
+
+
+def _assign_free_columns(
+    layout: Layout,
+    schema: Schema,
+    header: list[str],
+    found: dict[str, int],
+    named: bool,
+    source: str,
+) -> None:
+    """Give each required role that the header does not name the next column that is free."""
+    free = [column for column in range(len(header)) if column not in found.values()]
+    missing = [role for role in schema.required if role not in found]
+    if layout.header and free[:1] == [0] and _INDEX.fullmatch(header[0]):
+        is_node = "node" in missing and (schema.wide or len(free) == len(missing))
+        layout.skip = int(not is_node and len(free) > len(missing))
+    free = free[layout.skip :]
+    if len(free) < len(missing):
+        raise InputError(
+            f"{source} needs the columns {' and '.join(schema.required)}, and it has only "
+            f"{listed(header, 30)}"
+        )
+    if missing and not named and len(free) == len(missing) + 1:
+        missing += [role for role in schema.optional[:1] if role not in found]
+    found |= dict(zip(missing, free, strict=False))
+
+
+def _assign_by_position(
+    layout: Layout, schema: Schema, sample: list[list[str]], found: dict[str, int], width: int
+) -> None:
+    firsts = [row[0] for row in sample if row]
+    counts = any(firsts == [str(start + n) for n in range(len(firsts))] for start in (0, 1))
+    if counts and schema.required[0] == "source" and width > 2:
+        thirds = [row[2] for row in sample if len(row) > 2]
+        is_weight = all(map(NUMBER.fullmatch, thirds)) or any(c.startswith("{") for c in thirds)
+        layout.skip = int(not is_weight)
+        if is_weight and len(sample) > 4:
+            layout.notes.append("column 1 counts the rows. If it is only an index, remove it")
+    columns = range(layout.skip, max(width, len(schema.required)))
+    free = (column for column in columns if column not in found.values())
+    roles = [role for role in (*schema.required, *schema.optional[:1]) if role not in found]
+    found |= dict(zip(roles, free, strict=False))
