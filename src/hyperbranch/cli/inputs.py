@@ -11,6 +11,8 @@ _GRAPH = (
     "features",
     "aliases",
     "columns",
+    "node_names",
+    "taxon",
     "weights",
     "min_weight",
     "networks",
@@ -20,10 +22,14 @@ _GRAPH = (
     "device",
     "jobs",
 )
+_ANNOTATIONS = ("evidence", "hints", "annotation_columns", "taxon")
 
 
 def graph_from(given: Mapping[str, Any]) -> "hb.Graph":
     """The network, from those of a command's parameters that concern it."""
+    piped = [name for name, value in given.items() if name != "output" and str(value) == "-"]
+    if len(piped) > 1:
+        raise InputError(f"only one of {' and '.join(piped)} can be standard input. Give a file")
     return hb.read_graph(given["edges"], **{name: given[name] for name in _GRAPH if name in given})
 
 
@@ -37,7 +43,9 @@ def labelling_from(given: Mapping[str, Any]) -> dict[str, Any]:
     hints = given.get("hints", False)
     if annotations is None and hints:
         raise InputError("--hints come from annotations, and there is no --annotations")
-    filters = {"evidence": given["evidence"], "hints": hints}
+    if annotations is None and given["annotation_columns"] is not None:
+        raise InputError("--annotation-columns picks columns, and there is no --annotations")
+    filters = {name: given[name] for name in _ANNOTATIONS if name in given}
     return {
         "taxonomy": taxonomy and hb.read_taxonomy(taxonomy, namespace=given["namespace"]),
         "annotations": annotations and hb.read_annotations(annotations, **filters),

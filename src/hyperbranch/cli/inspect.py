@@ -27,8 +27,11 @@ def inspect(
     nodes: o.Nodes = None,
     aliases: o.Aliases = None,
     columns: o.Columns = None,
+    node_names: o.NodeNames = None,
+    taxon: o.Taxon = None,
     weights: o.Weights = "ignore",
     min_weight: o.MinWeight = None,
+    annotation_columns: o.AnnotationColumns = None,
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
     hints: o.Hints = False,
@@ -39,7 +42,7 @@ def inspect(
 ) -> None:
     """Account for every row of the inputs, and describe the network's shape."""
     of_network = features, networks, text, sequences, sequence_model, nodes, aliases, columns
-    if edges is None and (any(of_network) or min_weight is not None):
+    if edges is None and (any(of_network) or node_names or taxon or min_weight is not None):
         raise InputError("these options describe a network. Give its edges too")
     if not as_json:
         leave_to_summary()

@@ -28,6 +28,8 @@ def expand(
     nodes: o.Nodes = None,
     aliases: o.Aliases = None,
     columns: o.Columns = None,
+    node_names: o.NodeNames = None,
+    taxon: o.Taxon = None,
     weights: Annotated[
         Literal["ignore", "length", "strength"] | None,
         Option(
@@ -37,6 +39,7 @@ def expand(
     min_weight: o.MinWeight = None,
     taxonomy: o.Taxonomy = None,
     annotations: o.Annotations = None,
+    annotation_columns: o.AnnotationColumns = None,
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
     hints: o.Hints = False,
@@ -74,8 +77,10 @@ def enrich(
         bool, Option("--fold", help="Leave out a label if one below it has the same members.")
     ] = False,
     aliases: o.Aliases = None,
+    annotation_columns: o.AnnotationColumns = None,
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
+    taxon: o.Taxon = None,
     output: o.Output = None,
 ) -> None:
     """Find the labels that a list is rich in, by hypergeometric tests."""

@@ -57,6 +57,26 @@ Columns = Annotated[
     str | None,
     Option(metavar="A,B[,W]", help="The edge table's columns.", rich_help_panel=_INPUTS),
 ]
+NodeNames = Annotated[
+    str | None,
+    Option(
+        metavar="ATTRIBUTE",
+        help="Take a GraphML file's node ids from this attribute.",
+        rich_help_panel=_INPUTS,
+    ),
+]
+AnnotationColumns = Annotated[
+    str | None,
+    Option(metavar="A,B", help="The annotations' node and label columns.", rich_help_panel=_INPUTS),
+]
+Taxon = Annotated[
+    str | None,
+    Option(
+        metavar="ID",
+        help="Keep one organism of a GAF, gene2go or BioGRID file, such as 9606.",
+        rich_help_panel=_INPUTS,
+    ),
+]
 Weights = Annotated[
     Literal["ignore", "length", "strength"],
     Option(help="What an edge's weight means.", rich_help_panel=_INPUTS),
