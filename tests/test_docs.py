@@ -14,7 +14,7 @@ import hyperbranch as hb
 from hyperbranch.models import registry
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 STAND_INS = {"kiwi": "n5", "ostrich": "n9", "bird.n.01": "g1"}
 
 
