@@ -64,6 +64,17 @@ def test_annotation_has_the_date_of_its_earliest_kept_row(problem):
     assert (problem.dates.nnz, problem.dates.dtype) == (2, np.int32)
 
 
+def test_electronic_rows_date_no_annotation():
+    def dates(*rows):
+        table = pd.DataFrame(rows, columns=["node", "label", "evidence", "date"])
+        return read_labelling(hb.read_graph([("a", "b")]), [("x", "top")], table).dates
+
+    electronic = [("a", "x", "IEA", "2010-01-01"), ("b", "x", "IEA", "2010-01-01")]
+    assert dates(*electronic) is None
+    curated = ("a", "x", "IDA", "2014-01-01")
+    assert dates(*electronic, curated).toarray().tolist() == [[0, 20140101], [0, 0]]
+
+
 def test_rows_that_the_evidence_filter_drops_are_set_aside(problem):
     aside = problem.set_aside
     assert [*zip(aside.nodes, aside.labels, aside.evidence, aside.dates, strict=True)] == [

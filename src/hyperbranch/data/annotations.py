@@ -99,7 +99,7 @@ def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> L
             f"{electronic:,} of {counted(kept.sum(), 'usable row')} are electronic (IEA). "
             "--evidence experimental leaves those out"
         )
-    dates = None if given.dates is None else _earliest(keys[kept], given.dates[kept], shape)
+    dates = _earliest_dates(given, keys, kept, shape)
     repeated = first_rows(np.where(kept, keys, -1)) != np.arange(len(keys))
     kept = summary.drop_rows(kept, repeated, "a duplicate", show, routine=True)
     _check_size(summary, taxonomy, labels[kept])
@@ -172,9 +172,17 @@ def _set_aside(given: Annotations, nodes: Array, labels: Array) -> SetAside | No
     )
 
 
-def _earliest(keys: Array, dates: Array, shape: tuple[int, int]) -> csr_array | None:
-    """The earliest known date of each pair, or None if no row has a date."""
-    dated = np.flatnonzero(dates)
+def _earliest_dates(
+    given: Annotations, keys: Array, kept: Array, shape: tuple[int, int]
+) -> csr_array | None:
+    """The earliest date among each pair's curated rows, or None if no such row has a date.
+
+    Each release dates its electronic rows anew, so their dates do not say when a pair became known.
+    """
+    if (dates := given.dates) is None:
+        return None
+    curated = kept if given.evidence is None else kept & (given.evidence != "IEA")
+    dated = np.flatnonzero(curated & (dates > 0))
     if not len(dated):
         return None
     by_date = dated[np.argsort(dates[dated])]

@@ -56,7 +56,7 @@ class LabelProblem(Problem, stored_as="LabelProblem"):
     validation: csr_array | None = None
     """(nodes, labels) annotations that choose, and that no method is given."""
     dates: csr_array | None = None
-    """(nodes, labels) int32: the earliest date of each of `direct` as YYYYMMDD, if it has one."""
+    """(nodes, labels) int32: the earliest curated date of each of `direct` as YYYYMMDD, if any."""
     set_aside: SetAside | None = None
     hints: Hints | None = None
 
