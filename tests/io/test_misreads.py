@@ -153,6 +153,16 @@ def test_two_kinds_of_id_for_one_node_get_a_notice():
     assert "1 pair of nodes that an alias joins, such as 4932.YAL001C and YAL001C" in told(graph)
 
 
+def test_shared_alias_matches_the_node_whose_string_id_it_is():
+    ids = ["4932.YDR418W", "4932.YEL054C"]
+    graph = hb.read_graph(
+        [ids], aliases=[(id_, name) for id_ in ids for name in ("YEL054C", "L12")]
+    )
+    assert read_nodes(["YEL054C"], graph).tolist() == [1]
+    with pytest.raises(hb.InputError, match="'L12' is ambiguous"):
+        read_nodes(["L12"], graph)
+
+
 @pytest.mark.parametrize(
     "twins", [("Cdc28", "CDC28"), ("café", unicodedata.normalize("NFD", "café"))]
 )

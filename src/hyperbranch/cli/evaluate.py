@@ -9,8 +9,9 @@ import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
 from hyperbranch.cli.notices import leave_to_summary
+from hyperbranch.cli.outputs import TABLES, check_output
 from hyperbranch.cli.settings import gather_settings
-from hyperbranch.io.atomic import check_writable, replacing
+from hyperbranch.io.atomic import format_suffix
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,10 +59,9 @@ def evaluate(
     output: o.Output = None,
 ) -> None:
     """Score methods on held-out data, beside the simple rivals."""
-    from hyperbranch.io.write import write_table
+    from hyperbranch.io.write import open_text, write_table
 
-    if output is not None:
-        check_writable(output)
+    check_output(context, (*TABLES, ".json"))
     leave_to_summary()
     runs = hb.evaluate(
         task,
@@ -79,13 +79,11 @@ def evaluate(
         cluster=cluster,
     )
     results = [_result(name, rows) for name, rows in runs.groupby("method", sort=False)]
-    if not as_json:
-        write_table(_table(results), output)
-    elif output is None:
-        print(json.dumps({"results": results}, indent=2))
+    if as_json or (output and format_suffix(output) == ".json"):
+        with open_text(output) as stream:
+            print(json.dumps({"results": results}, indent=2), file=stream)
     else:
-        with replacing(output) as draft:
-            draft.write_text(json.dumps({"results": results}, indent=2) + "\n")
+        write_table(_table(results), output)
 
 
 def _result(method: str, rows: "pd.DataFrame") -> dict[str, Any]:

@@ -12,8 +12,9 @@ import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
 from hyperbranch.cli.notices import leave_to_summary, show_details
+from hyperbranch.cli.outputs import check_output
 from hyperbranch.cli.settings import gather_settings
-from hyperbranch.io.atomic import check_writable
+from hyperbranch.io.atomic import is_dash
 from hyperbranch.runtime import workers
 
 log = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ def fit_classes(
     verbose: o.Verbose = False,
 ) -> None:
     """Learn the one class of each node."""
-    with _saving(hb.NodeClassifier, context.params) as model:
+    with _saving(hb.NodeClassifier, context) as model:
         model.fit(graph_from(context.params), classes)
 
 
@@ -98,7 +99,7 @@ def fit_links(
 ) -> None:
     """Learn which links are missing."""
     given = context.params
-    with _saving(hb.LinkPredictor, given) as model:
+    with _saving(hb.LinkPredictor, context) as model:
         model.fit(graph_from(given), **labelling_from(given), validation=validation)
 
 
@@ -138,15 +139,16 @@ def fit_labels(
     verbose: o.Verbose = False,
 ) -> None:
     """Learn which of a taxonomy's labels are missing."""
-    with _saving(hb.LabelPredictor, context.params) as model:
+    with _saving(hb.LabelPredictor, context) as model:
         model.fit(graph_from(context.params), **labelling_from(context.params))
 
 
 @contextmanager
-def _saving(estimator: Any, given: dict[str, Any]) -> Iterator[Any]:
+def _saving(estimator: Any, context: typer.Context) -> Iterator[Any]:
     """An estimator to fit, which is then saved. Of torchrun's workers, one speaks and saves."""
-    output = Path(given["output"])
-    check_writable(output)
+    check_output(context, formats=None)
+    given, output = context.params, Path(context.params["output"])
+    is_stream = is_dash(output) or (output.exists() and not output.is_file())
     show_details(given["verbose"])
     leave_to_summary()
     config = given["config"] and Path(given["config"])
@@ -159,8 +161,8 @@ def _saving(estimator: Any, given: dict[str, Any]) -> Iterator[Any]:
             settings=gather_settings(config, given["assignments"]),
             jobs=given["jobs"] if given["jobs"] is not None else workers.cores(),
             device=device,
-            checkpoint=f"{output}.checkpoints",
-            resume=given["resume"] or workers.restarted(),
+            checkpoint=None if is_stream else f"{output}.checkpoints",
+            resume=given["resume"] or (workers.restarted() and not is_stream),
             **{name: given[name] for name in ("seed", "tune", "cluster", "checkpoint_every")},
         )
         yield model

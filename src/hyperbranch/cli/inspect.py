@@ -10,6 +10,7 @@ import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
 from hyperbranch.cli.notices import leave_to_summary
+from hyperbranch.cli.outputs import check_output
 from hyperbranch.errors import InputError
 
 
@@ -41,6 +42,7 @@ def inspect(
     as_json: o.Json = False,
 ) -> None:
     """Account for every row of the inputs, and describe the network's shape."""
+    check_output(context)
     of_network = features, networks, text, sequences, sequence_model, nodes, aliases, columns
     if edges is None and (any(of_network) or node_names or taxon or min_weight is not None):
         raise InputError("these options describe a network. Give its edges too")

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Context, Option
 
 import hyperbranch as hb
 from hyperbranch.cli import options as o
-from hyperbranch.io.atomic import check_writable
+from hyperbranch.cli.outputs import TABLES, check_output
 
 
 def export(
+    context: Context,
     model: o.ModelFile,
     output: Annotated[
         Path,
@@ -27,14 +28,15 @@ def export(
     ] = "ball",
 ) -> None:
     """Write a model's embedding for other tools, or its config."""
-    check_writable(output)
+    check_output(context, (*TABLES, ".npz", ".txt", ".graphml", ".toml"))
     hb.load(model).export(output, coordinates)
 
 
 def report(
+    context: Context,
     model: o.ModelFile,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page.")],
 ) -> None:
     """Write one interactive page about a model, which opens offline."""
-    check_writable(output)
+    check_output(context, (".html", ".htm"))
     hb.load(model).report(output)

@@ -1,5 +1,6 @@
 """Matching the names in other inputs to the network's nodes. A doubtful name is never guessed."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,7 @@ from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.errors import InputError
 
 SEVERAL = "an ambiguous name, which fits several nodes"
+_TAXON_PREFIX = re.compile(r"^\d+\.(?=\D)")
 
 
 def find_nodes(graph: Graph, names: Array) -> Array:
@@ -33,7 +35,19 @@ def find_nodes(graph: Graph, names: Array) -> Array:
         nodes[lost] = look_up(names[lost], graph.names, np.arange(graph.n_nodes))
     if (lost := nodes == UNKNOWN).any():
         nodes[lost] = find_aliases(graph, names[lost])
+        if (shared := lost & (nodes == AMBIGUOUS)).any():
+            nodes[shared] = _find_without_taxon(graph, names[shared])
     return nodes
+
+
+def _find_without_taxon(graph: Graph, names: Array) -> Array:
+    """For names that fit several nodes, the one whose id is STRING's TAXON.NAME, or AMBIGUOUS.
+
+    STRING lists YEL054C as an alias of 4932.YEL054C, and of its paralog too.
+    """
+    bare = objects([_TAXON_PREFIX.sub("", str(id_)) for id_ in graph.ids])
+    nodes = look_up(names, bare, np.arange(graph.n_nodes))
+    return np.where(nodes < 0, AMBIGUOUS, nodes)
 
 
 def find_aliases(graph: Graph, names: Array) -> Array:
@@ -73,10 +87,10 @@ def with_aliases(
     kept = summary.drop_rows(everything, nodes < 0, "not a node of the network", show, routine=True)
     graph = _with_other_names(graph, aliases[kept], nodes[kept])
     summary.drop_rows(kept, find_aliases(graph, aliases) == AMBIGUOUS, SEVERAL, show, routine=True)
-    if shared := len(graph.shared_aliases):
+    if shared := graph.shared_aliases:
         summary.notes.append(
-            f"of {counted(len(pd.unique(aliases[kept])), 'name')}, {shared:,} fit several nodes. "
-            f"A name that fits several nodes matches none, such as {min(graph.shared_aliases)}"
+            f"of {counted(len(pd.unique(aliases[kept])), 'name')}, {len(shared):,} fit several "
+            f"nodes, such as {min(shared)}. Such a name matches none, unless it is a node's id"
         )
     summary.notes += _twins_notice(graph, nodes, find(aliases, graph.ids), "an alias joins")
     return graph

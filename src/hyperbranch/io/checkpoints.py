@@ -2,16 +2,43 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from hyperbranch.errors import InputError
 from hyperbranch.io.archive import FORMAT_VERSION, read_archive, write_archive
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other fits out of a folder of checkpoints. The lock of a killed process lapses."""
+    path, existed = folder / ".lock", folder.exists()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path).acquire(blocking=False))
+        except Timeout:
+            raise InputError(
+                f"another fit is running, and saves its checkpoints in {folder}. Wait for it to "
+                "end, or choose another output"
+            ) from None
+        except (OSError, NotImplementedError) as error:  # some network file systems have no locks
+            log.debug("Cannot lock %s: %s", folder, error)
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes the file only when the lock is released
+                path.unlink()
+            stack.close()
+            with suppress(OSError):  # it holds checkpoints
+                if not existed:
+                    folder.rmdir()
 
 
 class Checkpoints:
@@ -77,9 +104,10 @@ class Checkpoints:
 
     @staticmethod
     def clear(folder: Path) -> None:
-        """Remove the checkpoints, and the drafts that a killed run left."""
-        for path in folder.glob("*.ckpt"):
-            path.unlink()
+        """Remove the checkpoints and a killed run's drafts, unless another fit has begun there."""
+        with suppress(InputError), locked(folder):
+            for path in folder.glob("*.ckpt"):
+                path.unlink()
         with suppress(OSError):  # it may be absent, or hold files that are not ours
             folder.rmdir()
 

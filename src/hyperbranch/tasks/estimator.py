@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
@@ -12,7 +13,7 @@ from hyperbranch import __version__
 from hyperbranch.errors import InputError
 from hyperbranch.io.archive import write_archive
 from hyperbranch.io.atomic import check_writable
-from hyperbranch.io.checkpoints import Checkpoints
+from hyperbranch.io.checkpoints import Checkpoints, locked
 from hyperbranch.io.records import fingerprint
 from hyperbranch.io.write import format_suffix, open_text
 from hyperbranch.models.base import M, P
@@ -80,8 +81,9 @@ class Estimator(Generic[P, M, B]):
     def fit_problem(self, problem: P) -> Self:
         """`fit`, for inputs that are already read and matched."""
         describe_input(problem)
-        run = Run(self.seed, self.jobs, self.device, self._checkpoints(problem))
-        with limited_threads(self.jobs):
+        folder = self._checkpoint if workers.rank() == 0 else None
+        with locked(folder) if folder else nullcontext(), limited_threads(self.jobs):
+            run = Run(self.seed, self.jobs, self.device, self._checkpoints(problem))
             settings = self._tuned(problem, run) if self._trials else self.settings
             self._result = fitting.fit(self.definition, problem, self._plan(settings), run)
         describe_fit(self.fitted, self.definition.lineup, self.method, self.seed)

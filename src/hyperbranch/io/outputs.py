@@ -1,0 +1,58 @@
+"""Refusing an output before any work is done, so that neither the work nor an input is lost."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from hyperbranch.errors import InputError
+from hyperbranch.io.atomic import check_writable, format_suffix, is_dash
+
+TABLES = (".tsv", ".csv")
+_KNOWN_FORMATS = frozenset(
+    {
+        *(".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".eps", ".ps", ".webp"),
+        *(".bmp", ".xlsx", ".xlsm", ".xls", ".ods", ".docx", ".doc", ".pptx", ".html", ".htm"),
+        *(".json", ".jsonl", ".xml", ".yaml", ".yml", ".toml", ".parquet", ".feather", ".arrow"),
+        *(".h5", ".hdf5", ".h5ad", ".npy", ".npz", ".pkl", ".pickle", ".pt", ".mat", ".rds"),
+        *(".rdata", ".sqlite", ".graphml", ".gml", ".gexf", ".xgmml", ".cx", ".cx2", ".cyjs"),
+        *(".dot", ".gv", ".net", ".sif", ".mtx", ".gmt", ".gaf", ".obo", ".hb", ".zip", ".bz2"),
+        *(".xz", ".zst", ".7z", ".tar", *TABLES),
+    }
+)
+"""A file with such a suffix is expected to have that format. Any other suffix says nothing."""
+
+
+def check_output_path(
+    output: str | os.PathLike[str] | None,
+    formats: Sequence[str] | None = TABLES,
+    inputs: Iterable[object] = (),
+) -> None:
+    """Refuse an output that cannot be written, is one of the inputs, or names another format.
+
+    `formats` are the suffixes that can be written, or None if any name will do. Of the `inputs`,
+    only paths count.
+    """
+    if output is None or is_dash(output):
+        return
+    check_writable(path := Path(output))
+    for source in inputs:
+        if isinstance(source, str | os.PathLike) and _same_file(path, Path(source)):
+            name = "standard input" if is_dash(source) else source
+            raise InputError(
+                f"the output {path} would overwrite an input, {name}. Give the output another name"
+            )
+    suffix = format_suffix(path)
+    if formats is not None and suffix in _KNOWN_FORMATS.difference(formats):
+        raise InputError(
+            f"cannot write {path}: this result has no {suffix} format. "
+            f"End the name in {' or '.join(formats)}"
+        )
+
+
+def _same_file(output: Path, source: Path) -> bool:
+    """Links of either kind lead to the same file, and so may redirected standard input."""
+    with suppress(OSError):  # a missing input is reported when it is read
+        read = os.fstat(0) if is_dash(source) else source.stat()
+        return output.is_file() and os.path.samestat(output.stat(), read)
+    return False
