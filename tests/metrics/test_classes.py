@@ -1,19 +1,23 @@
 import numpy as np
 import pytest
-from sklearn import metrics
 
-from hyperbranch.metrics.classes import accuracy_by_curvature, class_metrics
+from hyperbranch.metrics.classes import accuracy_by_curvature, choose_measure, class_metrics
 
 
-def test_metrics_match_scikit_learn_when_classes_are_missing_on_either_side():
-    rng = np.random.default_rng(0)
-    true, predicted = rng.choice([0, 1, 2, 6], 200), rng.choice([1, 2, 4], 200)
-    assert class_metrics(true, predicted) == pytest.approx(
-        {
-            "accuracy": metrics.accuracy_score(true, predicted),
-            "macro_f1": metrics.f1_score(true, predicted, average="macro"),
-        }
-    )
+def test_two_classes_add_auroc_and_the_average_precision_of_the_rarer():
+    second = np.array([0.9, 0.8, 0.7, 0.6, 0.2])
+    found = class_metrics(np.array([1, 1, 0, 1, 0]), np.column_stack([1 - second, second]))
+    expected = {"accuracy": 4 / 5, "macro_f1": (2 / 3 + 6 / 7) / 2, "balanced_accuracy": 3 / 4}
+    assert found == pytest.approx(expected | {"auroc": 5 / 6, "ap": (1 + 2 / 3) / 2})
+
+
+@pytest.mark.parametrize(
+    ("sizes", "measure"),
+    [((9, 1), "auroc"), ((4, 3, 3), "accuracy"), ((8, 1, 1), "balanced_accuracy")],
+)
+def test_unequal_classes_get_a_measure_that_the_majority_cannot_win(sizes, measure):
+    classes = np.repeat(range(len(sizes)), sizes)
+    assert choose_measure(classes, classes) == measure
 
 
 def test_curvature_groups_skip_nodes_without_edges_and_empty_groups():

@@ -1,18 +1,31 @@
 import numpy as np
 import pytest
-from sklearn import metrics
+from scipy.stats import mannwhitneyu, rankdata
 
-from hyperbranch.metrics.links import link_metrics
+from hyperbranch.metrics.links import auroc, mean_reciprocal_rank, recall_at_10
 
 
 @pytest.mark.parametrize("levels", [1, 4, 10_000])
-def test_metrics_match_scikit_learn_with_any_number_of_ties(levels):
+def test_auroc_is_the_mann_whitney_statistic_with_any_number_of_ties(levels):
     rng = np.random.default_rng(levels)
     scores = rng.integers(levels, size=300) / levels
     linked = rng.random(300) < 0.2 + scores / 2
-    assert link_metrics(linked, scores) == pytest.approx(
-        {
-            "auroc": metrics.roc_auc_score(linked, scores),
-            "ap": metrics.average_precision_score(linked, scores),
-        }
-    )
+    wins = mannwhitneyu(scores[linked], scores[~linked]).statistic
+    assert auroc(linked, scores) == pytest.approx(wins / linked.sum() / (~linked).sum())
+
+
+def test_each_link_is_ranked_among_the_wrong_entries_of_its_own_source():
+    rng = np.random.default_rng(0)
+    sources, scores = rng.integers(5, size=200), rng.integers(20, size=200) / 20
+    linked, counts = rng.random(200) < 0.2, rng.integers(1, 4, size=200)
+    ranks = []
+    for at in np.flatnonzero(linked):
+        wrong = (sources == sources[at]) & ~linked
+        ranks.append(rankdata(-np.r_[scores[at], scores[wrong].repeat(counts[wrong])])[0])
+    found = mean_reciprocal_rank(sources, scores, linked, counts)
+    assert found == pytest.approx(np.mean(1 / np.array(ranks)))
+
+
+def test_recall_counts_only_the_links_that_a_list_of_ten_would_show():
+    linked, eligible = np.isin(np.arange(20), [0, 1, 10, 11]), np.arange(20) != 1
+    assert recall_at_10(np.zeros(20, int), -np.arange(20.0), linked, eligible) == 2 / 4

@@ -7,7 +7,6 @@ import pytest
 
 import hyperbranch as hb
 from hyperbranch.tasks import fitting
-from hyperbranch.tasks.links import ranking
 
 BRIEF = {"epochs": 10}
 
@@ -63,12 +62,30 @@ def test_best_links_are_the_best_of_all_missing_pairs(fit, graph):
     )
 
 
-def test_shortlists_keep_the_best_links(fit, monkeypatch):
-    model = fit("links", "boosted")
-    every = model.predict(top=1)
-    monkeypatch.setattr(ranking, "EXHAUSTIVE", 0)
-    monkeypatch.setattr(ranking, "_SHORTLIST", 14)
-    assert 0.85 < np.isclose(model.predict(top=1)["score"], every["score"]).mean() <= 1
+def test_best_classes_are_the_likeliest_of_the_nodes_that_had_none(fit, classes):
+    model = fit("classes", "logistic")
+    every = model.predict()
+    expected = every[~every["node"].isin(classes["node"])].nlargest(7, "probability")
+    pd.testing.assert_frame_equal(model.predict(best=7), expected.reset_index(drop=True))
+
+
+@pytest.mark.parametrize("shares", [(0.8, 0.2), (0.7, 0.2, 0.1), (0.25,) * 4])
+def test_fit_to_random_classes_warns_that_it_does_not_beat_the_majority(graph, caplog, shares):
+    noise = np.random.default_rng(0).choice(len(shares), graph.n_nodes, p=shares)
+    model = hb.NodeClassifier("logistic").fit(graph, dict(zip(graph.ids, noise, strict=True)))
+    assert "does not beat the trivial rival, majority" in caplog.text
+    assert ("auroc" in model.scores) == (len(shares) == 2)
+
+
+@pytest.mark.parametrize(("task", "method"), [("classes", "logistic"), ("links", "pagerank")])
+def test_model_that_learned_something_gets_no_warning(fit, caplog, task, method):
+    fit(task, method)
+    assert "trivial" not in caplog.text
+
+
+def test_fit_to_random_edges_warns_that_it_does_not_beat_the_degrees(caplog):
+    hb.LinkPredictor("pagerank").fit(nx.gnm_random_graph(100, 600, seed=0))
+    assert "does not beat the trivial rival, degree-product" in caplog.text
 
 
 def test_validation_links_reach_neither_training_nor_curvature(graph):
@@ -101,7 +118,8 @@ def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_
 )
 def test_tuning_does_no_worse_than_the_defaults_and_its_config_repeats_it(fit, task, method):
     tuned = fit(task, method, tune=4)
-    assert tuned.scores.iloc[0, 1] >= fit(task, method).scores.iloc[0, 1]
+    measures = tuned.fitted.measures
+    assert tuned.scores[measures].iloc[0].sum() >= fit(task, method).scores[measures].iloc[0].sum()
     pd.testing.assert_frame_equal(fit(task, method, tuned.config).predict(), tuned.predict())
 
 

@@ -4,13 +4,13 @@ from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Option
 
 import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import top_from
+from hyperbranch.cli.outputs import check_output
 from hyperbranch.errors import InputError
-from hyperbranch.io.atomic import check_writable
 
 
 def _file(text: str) -> Any:
@@ -18,15 +18,31 @@ def _file(text: str) -> Any:
 
 
 def predict(
+    context: Context,
     model: o.ModelFile,
     nodes: Annotated[Path | None, _file("The nodes to predict for. By default, all.")] = None,
     labels: Annotated[Path | None, _file("Labels, to find the best new nodes for.")] = None,
     pairs: Annotated[Path | None, _file("Pairs of nodes, to score as links.")] = None,
-    new_edges: Annotated[Path | None, _file("Edges of new nodes, to find labels for.")] = None,
+    new_edges: Annotated[Path | None, _file("Edges of new nodes, to predict for those.")] = None,
+    new_features: Annotated[Path | None, _file("The features of those new nodes.")] = None,
     top: Annotated[
         str | None,
         Option(metavar="N|all", help="Rows for each.", show_default="1 class, 10 links or labels"),
     ] = None,
+    best: Annotated[
+        int | None, Option(metavar="N", help="One ranking of the N likeliest new results.")
+    ] = None,
+    min_probability: Annotated[
+        float | None, Option(metavar="P", help="Only the rows that are at least this likely.")
+    ] = None,
+    prior: Annotated[
+        float | None,
+        Option(metavar="S", help="The share of --pairs that are links.", show_default="0.5"),
+    ] = None,
+    skip_unknown: Annotated[
+        bool,
+        Option("--skip-unknown", help="Go on without names that match nothing, and list them."),
+    ] = False,
     by: Annotated[
         Literal["score", "probability"] | None, Option(help="What ranks the labels.")
     ] = None,
@@ -42,13 +58,17 @@ def predict(
     from hyperbranch.runtime.hardware import limited_threads
     from hyperbranch.runtime.parallel import count_jobs
 
-    if output is not None:
-        check_writable(output)
+    check_output(context)
     given = {
         "labels": labels,
         "pairs": pairs,
         "new_edges": new_edges,
         "top": top_from(top),
+        "new_features": new_features,
+        "best": best,
+        "min_probability": min_probability,
+        "prior": prior,
+        "skip_unknown": skip_unknown or None,
         "by": by,
     }
     asked = {name: value for name, value in given.items() if value is not None}
@@ -59,6 +79,8 @@ def predict(
         raise InputError(f"{model} predicts {estimator.task}, and --{flag} does not apply to those")
     if pairs is not None and top is not None:
         raise InputError("--pairs scores every pair given, so --top does not apply")
+    if best is not None and top is not None and estimator.task != "classes":
+        raise InputError("--best gives one ranking, and --top one for each node. Leave one out")
     if layout == "cafa":
         if estimator.task != "labels":
             raise InputError(f"{model} predicts {estimator.task}, and CAFA's table holds labels")

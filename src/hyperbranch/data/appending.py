@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -9,17 +10,46 @@ from scipy import sparse
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, no_overlap, pair_keys
 from hyperbranch.data.matching import SEVERAL, find_nodes
-from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.problems import ClassProblem, LabelProblem, LinkProblem, Problem
+from hyperbranch.data.sources import Matrix
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted
 from hyperbranch.errors import InputError
 
 log = logging.getLogger(__name__)
 
+P = TypeVar("P", bound=Problem)
 
-def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
-    """The problem with the nodes of `more` that it lacks, and with their edges."""
-    graph, nodes = problem.graph, _places(problem.graph, more)
+
+def append_nodes(problem: P, more: Graph) -> P:
+    """The problem with the nodes of `more` that it lacks and their edges, and no features."""
+    graph = _longer_graph(problem.graph, more)
+    added = graph.n_nodes - problem.graph.n_nodes
+    rows: dict[str, Any] = {}
+    if isinstance(problem, ClassProblem):
+        rows = {"classes": np.pad(problem.classes, (0, added), constant_values=-1)}
+    elif isinstance(problem, LinkProblem):
+        rows = {"direct": _with_empty_rows(problem.direct, added)}
+    elif isinstance(problem, LabelProblem):
+        rows = {
+            "direct": _with_empty_rows(problem.direct, added),
+            "negated": _with_empty_rows(problem.negated, added),
+            "dates": _with_empty_rows(problem.dates, added),
+            "hints": problem.hints and problem.hints.with_empty_rows(added),
+            "validation": None,
+        }
+    return replace(problem, graph=graph, **rows)
+
+
+def append_features(problem: P, old: Matrix, new: Matrix) -> P:
+    """The problem with the features of its fitted nodes, and then of the appended ones."""
+    is_sparse = sparse.issparse(old)
+    features = sparse.vstack([old, new], format="csr") if is_sparse else np.vstack([old, new])
+    return replace(problem, graph=replace(problem.graph, features=features))
+
+
+def _longer_graph(graph: Graph, more: Graph) -> Graph:
+    nodes = _places(graph, more)
     ids = np.concatenate([graph.ids, more.ids[nodes >= graph.n_nodes]])
     ends = np.sort(nodes[more.edges], axis=1).astype(np.int32)
     fresh = ends[:, 1] >= graph.n_nodes
@@ -37,7 +67,7 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
         turn = np.argsort(weights if graph.weighting == "length" else -weights)
     order = turn[np.unique(pair_keys(edges[turn], len(ids)), return_index=True)[1]]
     added = len(ids) - graph.n_nodes
-    longer = replace(
+    return replace(
         graph,
         ids=ids,
         edges=edges[order],
@@ -50,18 +80,11 @@ def append_nodes(problem: LabelProblem, more: Graph) -> LabelProblem:
         ),
         names=None if graph.names is None else np.append(graph.names, [""] * added),
     )
-    return replace(
-        problem,
-        graph=longer,
-        direct=_with_empty_rows(problem.direct, added),
-        negated=_with_empty_rows(problem.negated, added),
-        dates=None if problem.dates is None else _with_empty_rows(problem.dates, added),
-        hints=problem.hints and problem.hints.with_empty_rows(added),
-        validation=None,
-    )
 
 
-def _with_empty_rows(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+def _with_empty_rows(matrix: sparse.csr_array | None, count: int) -> sparse.csr_array | None:
+    if matrix is None:
+        return None
     empty = sparse.csr_array((count, matrix.shape[1]), dtype=matrix.dtype)
     return sparse.vstack([matrix, empty], format="csr")
 

@@ -37,6 +37,11 @@ class WeightedSum(Blend, stored_as="WeightedSum"):
     calibration: Calibration | float | None = None
     """For links, the map from the sum to a probability. For classes, the inverse temperature.
     None without validation data."""
+    missing_share: float | None = None
+    """For links, how many are taken to be missing for each edge. It gives the prior of ranked
+    lists. In format version 1 it is None, and their prior is one half."""
+    probability_floor: float = 1e-3
+    """For classes, what is spread over a member's probabilities, so that it can veto no class."""
 
     @property
     def members(self) -> Collection[str]:

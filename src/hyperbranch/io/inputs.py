@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from hyperbranch.data.annotations import match_annotations
-from hyperbranch.data.appending import append_nodes
+from hyperbranch.data.appending import P, append_features, append_nodes
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import (
     date_notice,
@@ -32,6 +32,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.errors import InputError
+from hyperbranch.io.features import read_new_features
 from hyperbranch.io.read import read_annotations, read_more_edges, read_taxonomy
 from hyperbranch.io.readers import schemas
 from hyperbranch.io.readers.relations import TRUTH
@@ -93,9 +94,17 @@ def read_held_out_labels(
     return read_labelling(problem.graph, problem.taxonomy, given).direct
 
 
-def read_new_edges(source: Any, problem: LabelProblem) -> LabelProblem:
-    """The problem with the nodes that these edges bring, after its own."""
-    return append_nodes(problem, read_more_edges(source, problem.graph))
+def read_new_edges(source: Any, problem: P, new_features: Any = None) -> P:
+    """The problem with the nodes that these edges bring, after its own.
+
+    It has features only if those of the new nodes are given.
+    """
+    fitted = problem.graph
+    longer = append_nodes(problem, read_more_edges(source, fitted))
+    if new_features is None:
+        return longer
+    rows = read_new_features(new_features, fitted, longer.graph.ids[fitted.n_nodes :])
+    return append_features(longer, fitted.features, rows)
 
 
 def read_nodes(source: Any, graph: Graph, skip_unknown: bool = False) -> Array:

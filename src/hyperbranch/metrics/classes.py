@@ -3,24 +3,44 @@
 import numpy as np
 
 from hyperbranch.data.stored import Array
+from hyperbranch.metrics.links import link_metrics
 
 FLAT = 0.01
 """A node whose curvature is no further than this from zero counts as flat."""
 
 
-def accuracy(true: Array, predicted: Array) -> float:
-    return float(np.mean(true == predicted))
+def class_metrics(true: Array, scores: Array) -> dict[str, float]:
+    """Metrics for (nodes, classes) probabilities or log probabilities.
+
+    Two classes add the AUROC, and the average precision of the rarer one.
+    """
+    from sklearn.metrics import accuracy_score, f1_score, recall_score
+
+    predicted, (present, counts) = scores.argmax(axis=1), np.unique(true, return_counts=True)
+    metrics = {
+        "accuracy": float(accuracy_score(true, predicted)),
+        "macro_f1": float(f1_score(true, predicted, average="macro")),
+        "balanced_accuracy": float(recall_score(true, predicted, labels=present, average="macro")),
+    }
+    if scores.shape[1] == 2 and present.tolist() == [0, 1]:
+        rarer = int(counts[1] <= counts[0])
+        metrics |= link_metrics(
+            true == rarer, scores[:, rarer].astype(float) - scores[:, 1 - rarer]
+        )
+    return metrics
 
 
-def macro_f1(true: Array, predicted: Array) -> float:
-    """The mean F1 over the classes that are true of, or predicted for, some node."""
-    mentions = np.bincount(np.concatenate([true, predicted]))
-    hits = np.bincount(true[true == predicted], minlength=len(mentions))
-    return float(np.mean(2 * hits[mentions > 0] / mentions[mentions > 0]))
+def choose_measure(training: Array, held_out: Array) -> str:
+    """The metric by which to compare methods: one that always naming the largest class cannot win.
 
-
-def class_metrics(true: Array, predicted: Array) -> dict[str, float]:
-    return {"accuracy": accuracy(true, predicted), "macro_f1": macro_f1(true, predicted)}
+    Classes count as unequal where the largest has half of the nodes, or twice the mean size.
+    """
+    sizes = np.bincount(np.concatenate([training, held_out]))
+    if len(sizes) == 2 and len(np.unique(held_out)) == 2:
+        return "auroc"
+    return (
+        "balanced_accuracy" if sizes.max() >= min(sizes.sum() / 2, 2 * sizes.mean()) else "accuracy"
+    )
 
 
 def accuracy_by_curvature(true: Array, predicted: Array, curvature: Array) -> dict[str, float]:
@@ -30,4 +50,6 @@ def accuracy_by_curvature(true: Array, predicted: Array, curvature: Array) -> di
         "accuracy_flat": np.abs(curvature) <= FLAT,
         "accuracy_positive": curvature > FLAT,
     }
-    return {name: accuracy(true[at], predicted[at]) for name, at in groups.items() if at.any()}
+    return {
+        name: float(np.mean((true == predicted)[at])) for name, at in groups.items() if at.any()
+    }

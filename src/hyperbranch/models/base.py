@@ -1,7 +1,11 @@
 """What a method must provide. A model is a frozen dataclass of what its `fit` learned."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
 
 from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.problems import ClassProblem, LabelProblem, LinkProblem, Problem
@@ -25,6 +29,8 @@ class Model(Stored, ABC, Generic[P]):
     """Whether `fit` honours `run.device`, and spreads its mini-batches under torchrun."""
     inductive: ClassVar[bool] = False
     """Whether the model can score nodes that were appended to the graph after `fit`."""
+    reads_features: ClassVar[bool] = True
+    """Whether it needs such nodes' features, if the fit had features."""
 
     @classmethod
     @abstractmethod
@@ -79,6 +85,16 @@ class ClassModel(Model[ClassProblem]):
         """(nodes, classes), with rows that sum to one."""
 
 
+@dataclass(frozen=True, eq=False)
+class Shortlist(Stored, stored_as="Shortlist"):
+    """How a method that is too costly to score all pairs limits the candidates of a node."""
+
+    length: int
+    """The fewest candidates to take from each of the method's `shortlist_rows`."""
+    all_pairs_up_to: int
+    """The most nodes for which it scores all pairs nonetheless."""
+
+
 class LinkModel(Model[LinkProblem]):
     @classmethod
     def holds_out(cls, settings: Any) -> bool:
@@ -89,12 +105,23 @@ class LinkModel(Model[LinkProblem]):
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
         """(pairs,) finite and symmetric, higher for a likelier link."""
 
-    @abstractmethod
     def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
         """(len(nodes), all nodes) the same scores, for a block of nodes."""
+        n = problem.graph.n_nodes
+        pairs = np.stack([np.repeat(nodes, n), np.tile(np.arange(n), len(nodes))], axis=1)
+        return self.score_pairs(problem, pairs.astype(np.int32)).reshape(len(nodes), n)
+
+    def shortlist(self) -> Shortlist | None:
+        """None for a method that can afford to score all pairs."""
+        return None
+
+    def shortlist_rows(self, problem: LinkProblem, nodes: Array) -> Iterator[Array]:
+        """New (len(nodes), all nodes) blocks of quick scores. A likely link is high in some."""
+        yield np.array(self.score_rows(problem, nodes))
 
 
 class LabelModel(Model[LabelProblem]):
+    reads_features = False  # those that use features also answer for new nodes without any
     reads_network: ClassVar[bool] = True
     """Whether the scores of a node without annotations depend on that node at all."""
     scores_children: ClassVar[bool] = False

@@ -76,6 +76,7 @@ CLASSES = {
     ),
     "boosted": Method("baselines.classes.boosted:BoostedClasses"),
     "logistic": Method("baselines.classes.logistic:PropagatedLogistic"),
+    "majority": Method("baselines.classes.propagation:Majority"),
     "label-propagation": Method("baselines.classes.propagation:ClassPropagation"),
 }
 LINKS = {
@@ -87,6 +88,7 @@ LINKS = {
     "poincare": Method("nickel_kiela.model:NickelKielaLinks", {"space": "poincare"}),
     "lorentz": Method("nickel_kiela.model:NickelKielaLinks", {"space": "lorentz"}),
     "boosted": Method("baselines.links.boosted:BoostedLinks"),
+    "pagerank": Method("baselines.links.pagerank:PageRankLinks"),
     "degree-product": Method("baselines.links.heuristics:DegreeProduct"),
     "resource-allocation": Method("baselines.links.heuristics:ResourceAllocation"),
 }

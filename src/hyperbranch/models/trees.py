@@ -1,7 +1,15 @@
-"""Gradient-boosted trees: grown by scikit-learn, kept as plain arrays, and run by a kernel."""
+"""Gradient-boosted trees: grown by scikit-learn, kept as plain arrays, and run by a kernel.
 
-from dataclasses import dataclass
-from typing import Any, Self
+A model file holds no pickle, so it needs the trees as arrays. scikit-learn's fast booster keeps
+them in private attributes. What is read from those is checked against its public predictions, and
+where that fails the trees are grown again by the slower booster, whose trees are public.
+"""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,7 +17,12 @@ from threadpoolctl import threadpool_limits
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.runtime.compiled import kernel
 
+log = logging.getLogger(__name__)
+
 _ROWS = 64
+_CHECKED_ROWS = 1_000
+_QUANTILE_ROWS = 50_000
+_SLOW_BOOSTER_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,26 +45,26 @@ class Trees(Stored, stored_as="Trees"):
     """(nodes,) float64."""
 
     @classmethod
-    def from_sklearn(cls, booster: Any) -> Self:
-        """The trees of a fitted `HistGradientBoostingClassifier`, up to its best round."""
-        rounds = booster._predictors
-        if len(booster.validation_score_):
-            rounds = rounds[: max(1, np.argmax(booster.validation_score_))]
-        tables = [tree.nodes for trees in rounds for tree in trees]
-        sizes = [len(table) for table in tables]
+    def join(cls, baseline: Array, trees: list["_Tree"]) -> Self:
+        sizes = [len(tree.values) for tree in trees]
         roots = np.cumsum(sizes) - sizes
-        nodes = np.concatenate(tables)
-        children = np.stack([nodes["left"], nodes["right"]]) + np.repeat(roots, sizes)
-        children = np.where(nodes["is_leaf"], np.arange(len(nodes)), children)
+        depths, *nodes = zip(*trees, strict=True)
+        is_leaf, left, right, columns, thresholds, values = map(np.concatenate, nodes)
+        children = np.stack([left, right]) + np.repeat(roots, sizes)
+        children = np.where(is_leaf, np.arange(len(is_leaf)), children)
         return cls(
-            baseline=booster._baseline_prediction.ravel().astype(np.float64),
+            baseline=baseline.astype(np.float64),
             roots=roots.astype(np.uint32),
-            depths=np.array([table["depth"].max() for table in tables], np.int64),
-            columns=nodes["feature_idx"].astype(np.uint32),
-            thresholds=nodes["num_threshold"].astype(np.float64),
+            depths=np.array(depths, np.int64),
+            columns=np.where(is_leaf, 0, columns).astype(np.uint32),
+            thresholds=thresholds.astype(np.float64),
             children=np.ascontiguousarray(children.T, np.uint32),
-            values=nodes["value"].astype(np.float64),
+            values=values.astype(np.float64),
         )
+
+    @property
+    def rounds(self) -> int:
+        return len(self.roots) // len(self.baseline)
 
     def logits(self, table: Array) -> Array:
         """(rows, outputs) for finite (rows, columns). Two classes have one output, the log odds."""
@@ -60,28 +73,118 @@ class Trees(Stored, stored_as="Trees"):
         return _walk(table, *shape, self.values, len(self.baseline)) + self.baseline
 
 
+class _Tree(NamedTuple):
+    """One tree. Each array has one value a node."""
+
+    depth: int
+    is_leaf: Array
+    left: Array
+    right: Array
+    columns: Array
+    thresholds: Array
+    values: Array
+
+
 def grow_trees(
     table: Array,
     targets: Array,
     *,
     seed: int,
-    validation: tuple[Array, Array] | None = None,
+    validation: Array | None = None,
     weights: Array | None = None,
+    bins: int = 255,
     **options: Any,
 ) -> Trees:
-    """Boost trees on a finite table, until the validation table and targets stop gaining.
+    """Boost trees on a finite table, up to the round that is best on the `validation` rows.
 
-    `options` are those of scikit-learn's `HistGradientBoostingClassifier`.
+    `validation` is a boolean mask, and those rows are not trained on. `options` are those of
+    scikit-learn's `HistGradientBoostingClassifier`.
     """
     from sklearn.ensemble import HistGradientBoostingClassifier
 
+    table = table.astype(np.float32, copy=False)
+    weights = np.ones(len(table)) if weights is None else weights
+    held = np.zeros(len(table), bool) if validation is None else validation
+    edges, binned = _bin(table, ~held, bins)
+    training, held_out = (binned[~held], targets[~held], weights[~held]), {}
+    if held.any():
+        held_out = {"X_val": binned[held], "y_val": targets[held]}
+        held_out["sample_weight_val"] = weights[held]
     booster = HistGradientBoostingClassifier(
-        early_stopping=validation is not None, random_state=seed % 2**32, **options
+        early_stopping=bool(held_out), random_state=seed % 2**32, **options
     )
-    held_out = dict(zip(("X_val", "y_val"), validation or (), strict=False))
     with threadpool_limits(1, "openmp"):  # its sums round differently on more threads
-        booster.fit(table.astype(np.float32, copy=False), targets, weights, **held_out)
-    return Trees.from_sklearn(booster)
+        booster.fit(*training, **held_out)
+        rounds = max(1, int(np.argmax(booster.validation_score_))) if held_out else booster.n_iter_
+        checked = binned[:: -(-len(binned) // _CHECKED_ROWS)]
+        trees = _read_trees(booster, rounds, checked) or _grow_again(booster, rounds, *training)
+    split = np.clip(trees.thresholds, 0, bins - 1).astype(int)
+    return replace(trees, thresholds=edges[trees.columns, split])
+
+
+def _bin(table: Array, training: Array, bins: int) -> tuple[Array, Array]:
+    """The (columns, bins) upper edges of each column's bins, and the table of bin numbers.
+
+    scikit-learn's own bins follow the rows' weights, which leaves few for rare, light rows.
+    """
+    sample = table[np.flatnonzero(training)[:: -(-training.sum() // _QUANTILE_ROWS)]]
+    edges, binned = np.full((table.shape[1], bins), np.inf), np.empty(table.shape, np.uint8)
+    for column, values in enumerate(sample.T):
+        distinct, counts = np.unique(values, return_counts=True)
+        between = (distinct[:-1].astype(float) + distinct[1:]) / 2
+        if len(between) >= bins:
+            quantiles = np.searchsorted(np.cumsum(counts), np.arange(1, bins) * len(values) / bins)
+            between = between[np.unique(np.minimum(quantiles, len(between) - 1))]
+        edges[column, : len(between)] = between
+        binned[:, column] = np.searchsorted(between, table[:, column])
+    return edges, binned
+
+
+def _read_trees(booster: Any, rounds: int, rows: Array) -> Trees | None:
+    """The fast booster's first rounds, or None unless they give its own logits for the rows."""
+    expected = next(islice(booster.staged_decision_function(rows), rounds - 1, None))
+    fields = "is_leaf", "left", "right", "feature_idx", "num_threshold", "value"
+    with suppress(AttributeError, IndexError, KeyError, TypeError, ValueError):
+        tables = [tree.nodes for trees in booster._predictors[:rounds] for tree in trees]
+        trees = Trees.join(
+            booster._baseline_prediction.ravel(),
+            [_Tree(nodes["depth"].max(), *(nodes[name] for name in fields)) for nodes in tables],
+        )
+        in_bounds = trees.children.max() < len(trees.values) and trees.columns.max() < rows.shape[1]
+        if in_bounds and np.allclose(trees.logits(rows).ravel(), expected.ravel()):
+            return trees
+    return None
+
+
+def _grow_again(booster: Any, rounds: int, table: Array, targets: Array, weights: Array) -> Trees:
+    """Trees like the fast booster's, through scikit-learn's public interface alone."""
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    log.warning(
+        "This version of scikit-learn keeps its trees in a form that hyperbranch does not know, "
+        "so boosted trains more slowly. Upgrade hyperbranch to mend that."
+    )
+    shared = "learning_rate", "max_leaf_nodes", "max_features", "min_samples_leaf", "random_state"
+    slower = GradientBoostingClassifier(
+        init="zero",
+        n_estimators=rounds,
+        max_depth=None,
+        subsample=min(1.0, _SLOW_BOOSTER_ROWS / len(table)),
+        **{name: booster.get_params()[name] for name in shared},
+    ).fit(table, targets, weights)
+    trees = [
+        _Tree(
+            tree.max_depth,
+            tree.children_left < 0,
+            tree.children_left,
+            tree.children_right,
+            tree.feature,
+            tree.threshold,
+            slower.learning_rate * tree.value.ravel(),
+        )
+        for tree in (estimator.tree_ for estimator in slower.estimators_.ravel())
+    ]
+    return Trees.join(np.zeros(slower.estimators_.shape[1]), trees)
 
 
 @kernel()

@@ -41,6 +41,8 @@ class Fitted(Stored, Generic[P, M, B], stored_as="Fitted"):
     """The metrics by which methods were compared. Format version 1 does not say."""
     caveats: list[str] = field(default_factory=list)
     """Sentences on what the scores do not show."""
+    effective_size: float = 0
+    """The holdout's, from which the noise of the scores follows. Format version 1 does not say."""
 
     @property
     def predictors(self) -> dict[str, M]:

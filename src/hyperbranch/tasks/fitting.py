@@ -46,6 +46,7 @@ def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B
         reliability=reliability,
         measures=list(holdout.measures),
         caveats=holdout.caveats,
+        effective_size=holdout.effective_size,
     )
 
 

@@ -32,6 +32,11 @@ class Holdout(ABC, Generic[P, M, B]):
         """The number of held-out nodes or links, which may be zero."""
 
     @property
+    def effective_size(self) -> float:
+        """The number of independent trials whose mean would be as noisy as `measures` are."""
+        return self.size
+
+    @property
     @abstractmethod
     def description(self) -> str:
         """What was held out, such as "263 hidden edges"."""

@@ -1,6 +1,6 @@
 """How many rows `predict` gives for each node or label."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Literal, TypeAlias
 
 import psutil
@@ -18,6 +18,18 @@ def count_top(top: Top, available: int) -> int:
     if not isinstance(top, Integral) or int(top) < 1:
         raise InputError(f"top takes a number from 1, or 'all', and not {top!r}")
     return min(int(top), available)
+
+
+def check_count(name: str, value: int) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"--{name.replace('_', '-')} takes a number from 1, and not {value!r}")
+    return int(value)
+
+
+def check_probability(least: float | None) -> float | None:
+    if least is not None and not (isinstance(least, Real) and 0 <= least <= 1):
+        raise InputError(f"--min-probability takes a number from 0 to 1, and not {least!r}")
+    return least
 
 
 def check_room(rows: int) -> None:

@@ -1,7 +1,7 @@
 """What a fit tells its user: its scores, and whether it beats the simple rivals."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import tomli_w
@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 _TIE = 0.002
 """Scores that differ by no more than this are called level."""
+_STANDARD_ERRORS = 2.5
+"""The best of several methods that learned nothing seldom gains this much by luck."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Comparison:
     def outcome(self) -> str:
         lead = self.score - self.rival_score
         return "beats" if lead > _TIE else "loses to" if lead < -_TIE else "is level with"
+
+    def is_clear_win(self, trials: float) -> bool:
+        """Scores are means of values from 0 to 1, so the binomial error bounds their noise."""
+        error = (self.rival_score * (1 - self.rival_score) / trials) ** 0.5 if trials else 0
+        return self.score - self.rival_score > max(_TIE, _STANDARD_ERRORS * error)
 
 
 def compare(fitted: AnyFitted, rivals: tuple[str, ...]) -> list[Comparison]:
@@ -55,14 +62,22 @@ def verdict(fitted: AnyFitted, lineup: Lineup) -> str:
 
 
 def warning(fitted: AnyFitted, lineup: Lineup) -> str:
-    """A sentence for a model that beats the trivial rival by no measure, and otherwise ""."""
+    """A sentence for a model that does not clearly beat the trivial rival, and otherwise ""."""
     against = compare(fitted, (lineup.trivial,) if lineup.trivial else ())
-    if not against or any(each.outcome == "beats" for each in against):
+    if not against:
         return ""
-    return (
-        f"The model does not beat the trivial rival, {lineup.trivial}, on held-out data. "
-        "Do not rely on its predictions."
-    )
+    if not any(each.is_clear_win(fitted.effective_size) for each in against):
+        return (
+            f"The model does not beat the trivial rival, {lineup.trivial}, by more than chance "
+            "on held-out data. Do not rely on its predictions."
+        )
+    accuracy = compare(replace(fitted, measures=["accuracy"]), (against[0].rival,))
+    if accuracy and accuracy[0].outcome != "beats":
+        return (
+            f"By accuracy, the model does not beat the trivial rival, {lineup.trivial}. "
+            "Rank nodes by probability, and do not rely on the likeliest class."
+        )
+    return ""
 
 
 def describe_fit(fitted: AnyFitted, lineup: Lineup, method: str, seed: int) -> None:

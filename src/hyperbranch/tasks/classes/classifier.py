@@ -1,5 +1,6 @@
 """The estimator for classes."""
 
+import logging
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +11,17 @@ from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.blend import WeightedSum
 from hyperbranch.errors import InputError
-from hyperbranch.io.inputs import read_classes, read_nodes
+from hyperbranch.io.inputs import read_classes
 from hyperbranch.io.read import read_graph
 from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.base import ClassModel
+from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes, without_transductive
 from hyperbranch.tasks.classes.holdout import class_probabilities
 from hyperbranch.tasks.classes.task import ClassTask
 from hyperbranch.tasks.estimator import Estimator
-from hyperbranch.tasks.top import Top, count_top
+from hyperbranch.tasks.top import Top, check_count, check_probability, count_top
+
+log = logging.getLogger(__name__)
 
 
 class NodeClassifier(Estimator[ClassProblem, ClassModel, WeightedSum]):
@@ -33,19 +37,45 @@ class NodeClassifier(Estimator[ClassProblem, ClassModel, WeightedSum]):
             class_problem(graph, known.names, known.classes, known.train, known.validation)
         )
 
-    def predict(self, nodes: Any = None, *, top: Top = 1) -> pd.DataFrame:
-        """Each node's `top` likeliest classes: node, class, probability. By default, all nodes."""
-        problem = self.fitted.problem
-        graph = problem.graph
+    def predict(
+        self,
+        nodes: Any = None,
+        *,
+        top: Top = 1,
+        best: int | None = None,
+        min_probability: float | None = None,
+        new_edges: Any = None,
+        new_features: Any = None,
+        skip_unknown: bool = False,
+    ) -> pd.DataFrame:
+        """Each node's `top` likeliest classes: node, class, probability. By default, all nodes.
+
+        `best` keeps that many rows, the likeliest first, of nodes whose class the fit was not
+        given. `min_probability` keeps the rows that are at least so likely. `new_edges`, with any
+        `new_features`, joins nodes that the fit never saw to the network, and predicts for those.
+        """
+        best = None if best is None else check_count("best", best)
+        check_probability(min_probability)
+        fitted = self.fitted if new_edges is None else without_transductive(self.fitted)
+        fitted = with_new_nodes(fitted, new_edges, new_features)
+        problem, graph = fitted.problem, fitted.problem.graph
         count = count_top(top, len(problem.names))
-        asked = np.arange(graph.n_nodes) if nodes is None else read_nodes(nodes, graph)
-        probabilities = class_probabilities(self.fitted, asked)
-        best = top_k(probabilities, count)
-        rows = np.repeat(asked, count)
+        asked = asked_nodes(nodes, graph, self.fitted.problem.graph, skip_unknown)
+        if best is not None:
+            asked = asked[problem.classes[asked] < 0]
+            if not len(asked):
+                log.warning("The class of every node asked about was given, so none is new.")
+        by_class = class_probabilities(fitted, asked)
+        classes = top_k(by_class, count)
+        probabilities = np.take_along_axis(by_class, classes, axis=1).ravel()
+        kept = np.flatnonzero(probabilities >= (min_probability or 0))
+        if best is not None:
+            kept = kept[np.argsort(-probabilities[kept], kind="stable")[:best]]
+        rows = np.repeat(asked, count)[kept]
         table = {
             "node": graph.ids[rows],
-            "class": problem.names[best.ravel()],
-            "probability": np.take_along_axis(probabilities, best, axis=1).ravel(),
+            "class": problem.names[classes.ravel()[kept]],
+            "probability": probabilities[kept],
         }
         if graph.names is not None:
             table["node_name"] = graph.names[rows]

@@ -49,12 +49,14 @@ class ClassProtocol(Protocol[NodeClassifier]):
     def measure(self, estimator: NodeClassifier) -> dict[str, float]:
         train, test = self._split(estimator.seed)
         problem = self._problem(train)
-        chosen = class_probabilities(estimator.fit_problem(problem).fitted, test).argmax(axis=1)
-        predicted = np.unique(self.known.classes[problem.classes >= 0])[chosen]
+        probabilities = np.zeros((len(test), len(self.known.names)))
+        seen = np.unique(self.known.classes[problem.classes >= 0])
+        probabilities[:, seen] = class_probabilities(estimator.fit_problem(problem).fitted, test)
         true = self.known.classes[test]
         curvature = node_curvature(self.graph, cached_curvature(self.graph, jobs=estimator.jobs))
-        by_curvature = accuracy_by_curvature(true, predicted, curvature[test])
-        return class_metrics(true, predicted) | by_curvature
+        by_curvature = accuracy_by_curvature(true, probabilities.argmax(axis=1), curvature[test])
+        metrics = class_metrics(true, probabilities)
+        return {name: metrics[name] for name in ("accuracy", "macro_f1")} | by_curvature | metrics
 
     def _split(self, seed: int) -> tuple[Array, Array]:
         known = self.known

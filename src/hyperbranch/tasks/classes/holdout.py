@@ -10,7 +10,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.blend import WeightedSum
 from hyperbranch.ensemble.stacking import stack_classes
 from hyperbranch.metrics.calibration import Reliability, reliability
-from hyperbranch.metrics.classes import class_metrics
+from hyperbranch.metrics.classes import choose_measure, class_metrics
 from hyperbranch.models.base import ClassModel
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.task import LogOddsHoldout
@@ -19,36 +19,42 @@ _FEWEST_TO_CALIBRATE = 10
 _LEAST_INVERSE_TEMPERATURE = 1e-3
 
 
-def log_probabilities(model: ClassModel, problem: ClassProblem, nodes: Array) -> Array:
-    """A model's log probabilities, with a floor, so that no one member can veto a class."""
-    return np.log(model.probabilities(problem)[nodes] + 1e-3 / len(problem.names))
-
-
-def to_probabilities(log_odds: Array, blend: WeightedSum) -> Array:
-    scale = blend.calibration if isinstance(blend.calibration, float) else 1.0
-    return softmax(scale * log_odds, axis=1)
+def log_probabilities(
+    model: ClassModel, problem: ClassProblem, nodes: Array, floor: float
+) -> Array:
+    return np.log(model.probabilities(problem)[nodes] + floor / len(problem.names))
 
 
 def class_probabilities(
     fitted: Fitted[ClassProblem, ClassModel, WeightedSum], nodes: Array
 ) -> Array:
     """(len(nodes), classes)."""
+    blend = fitted.blend
     log_odds = {
-        name: log_probabilities(model, fitted.problem, nodes)
+        name: log_probabilities(model, fitted.problem, nodes, blend.probability_floor)
         for name, model in fitted.predictors.items()
     }
-    return to_probabilities(fitted.blend.add(log_odds), fitted.blend)
+    inverse_temperature = blend.calibration if isinstance(blend.calibration, float) else 1.0
+    return softmax(inverse_temperature * blend.add(log_odds), axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class ClassHoldout(LogOddsHoldout[ClassProblem, ClassModel]):
     @property
     def measures(self) -> tuple[str, ...]:
-        return ("accuracy",)
+        return (choose_measure(self.training.classes[self.training.train], self._true),)
 
     @property
     def size(self) -> int:
         return len(self.training.validation)
+
+    @property
+    def effective_size(self) -> float:
+        """Where each class counts alike, the small ones decide how noisy the measure is."""
+        sizes, (measure,) = np.unique(self._true, return_counts=True)[1], self.measures
+        if measure == "accuracy" or not self.size:
+            return self.size
+        return (3 if measure == "auroc" else len(sizes) ** 2) / float(np.sum(1 / sizes))
 
     @property
     def description(self) -> str:
@@ -59,10 +65,11 @@ class ClassHoldout(LogOddsHoldout[ClassProblem, ClassModel]):
         return self.training.classes[self.training.validation]
 
     def log_odds(self, model: ClassModel) -> Array:
-        return log_probabilities(model, self.training, self.training.validation)
+        nodes = self.training.validation
+        return log_probabilities(model, self.training, nodes, WeightedSum.probability_floor)
 
     def metrics_of(self, log_odds: Array) -> dict[str, float]:
-        return class_metrics(self._true, log_odds.argmax(axis=1))
+        return class_metrics(self._true, log_odds)
 
     def stack(self, log_odds: Array) -> Array:
         return stack_classes(log_odds, self._true)

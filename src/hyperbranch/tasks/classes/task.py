@@ -29,8 +29,9 @@ class ClassTask(Task[ClassProblem, ClassModel, WeightedSum]):
         candidates=("khgcn", "logistic", "boosted", "mlp", "label-propagation"),
         embedding="khgcn",
         fallback=("khgcn", "logistic", "label-propagation"),
-        rivals=("logistic", "label-propagation"),
-        cheap_rivals=("label-propagation",),
+        rivals=("logistic", "label-propagation", "majority"),
+        cheap_rivals=("label-propagation", "majority"),
+        trivial="majority",
     )
 
     def split(self, problem: ClassProblem, plan: Plan, run: Run) -> ClassHoldout:

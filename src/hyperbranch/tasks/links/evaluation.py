@@ -10,11 +10,11 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import pair_keys
 from hyperbranch.data.problems import LinkProblem, Pairs
 from hyperbranch.data.splits import NO_PAIRS, split_links, without_pairs
+from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
-from hyperbranch.metrics.links import link_metrics
 from hyperbranch.tasks.links.holdout import read_held_out, with_non_edges
+from hyperbranch.tasks.links.lists import HeldOutLists
 from hyperbranch.tasks.links.predictor import LinkPredictor, link_problem
-from hyperbranch.tasks.links.ranking import Ranker
 from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 
@@ -58,8 +58,12 @@ class LinkProtocol(Protocol[LinkPredictor]):
 
     def measure(self, estimator: LinkPredictor) -> dict[str, float]:
         training, test = self.split(estimator.seed)
-        ranker = Ranker.of(estimator.fit_problem(training).fitted, estimator.jobs)
-        return link_metrics(test.linked, ranker.score(test.nodes))
+        fitted = estimator.fit_problem(training).fitted
+        assert training.validation is not None  # see `split`
+        known = training.validation.nodes[training.validation.linked]
+        run = Run(estimator.seed, estimator.jobs)
+        lists = HeldOutLists(training, test, run, known=known).score(fitted.predictors)
+        return lists.metrics(fitted.blend.add(lists.scores))
 
     def split(self, seed: int) -> tuple[LinkProblem, Pairs]:
         """The training problem with its validation pairs, and the test pairs."""
@@ -81,7 +85,7 @@ class LinkProtocol(Protocol[LinkPredictor]):
         return replace(self.problem, graph=graph, validation=parts["validation"]), parts["test"]
 
 
-def _nodes(parts: dict[str, Pairs]) -> Any:
+def _nodes(parts: dict[str, Pairs]) -> Array:
     return np.concatenate([NO_PAIRS, *(pairs.nodes for pairs in parts.values())])
 
 

@@ -2,25 +2,26 @@
 
 import logging
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.blend import WeightedSum
-from hyperbranch.ensemble.calibration import Calibration
 from hyperbranch.errors import InputError
-from hyperbranch.io.inputs import read_labelling, read_nodes, read_pairs
+from hyperbranch.io.inputs import read_labelling, read_pairs
 from hyperbranch.io.read import read_graph
 from hyperbranch.models.base import LinkModel
+from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes, without_transductive
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.links.holdout import read_held_out
-from hyperbranch.tasks.links.ranking import Ranker, ranks_by_source
+from hyperbranch.tasks.links.ranking import Ranker
+from hyperbranch.tasks.links.table import link_probabilities, link_table, list_prior
 from hyperbranch.tasks.links.task import LinkTask
-from hyperbranch.tasks.top import Top, count_top
+from hyperbranch.tasks.top import Top, check_count, check_probability, count_top
 
 log = logging.getLogger(__name__)
 
@@ -39,40 +40,80 @@ class LinkPredictor(Estimator[LinkProblem, LinkModel, WeightedSum]):
         given = read_held_out(validation, problem.graph, "validation")
         return self.fit_problem(replace(problem, validation=given))
 
-    def predict(self, nodes: Any = None, *, pairs: Any = None, top: Top = 10) -> pd.DataFrame:
+    def predict(
+        self,
+        nodes: Any = None,
+        *,
+        pairs: Any = None,
+        top: Top = 10,
+        best: int | None = None,
+        min_probability: float | None = None,
+        prior: float | None = None,
+        new_edges: Any = None,
+        new_features: Any = None,
+        skip_unknown: bool = False,
+    ) -> pd.DataFrame:
         """The given pairs, or each node's `top` best missing links. By default, for all nodes.
 
-        The columns are source, target, score, probability and rank. `probability` assumes that
-        half of the pairs asked about are links, and `rank` counts within a source.
-        """
-        graph = self.fitted.problem.graph
-        count = count_top(top, graph.n_nodes - 1)
-        if pairs is None:
-            asked = np.arange(graph.n_nodes) if nodes is None else read_nodes(nodes, graph)
-            return self._table(*Ranker.of(self.fitted, self.jobs).best_missing(asked, count))
-        if nodes is not None:
-            raise InputError("predict takes nodes or pairs, and not both. Leave one out")
-        given = read_pairs(pairs, graph)
-        if (loops := given[given[:, 0] == given[:, 1], 0]).size:
-            log.warning(
-                "%s is paired with itself, and such a score means nothing.", graph.ids[loops[0]]
-            )
-        scores = Ranker.of(self.fitted, self.jobs).score(given)
-        return self._table(given, scores, ranks_by_source(given[:, 0], scores))
+        `best` gives one ranking of that many pairs instead, each pair once. `min_probability` keeps
+        the rows that are at least so likely. `new_edges`, with any `new_features`, joins nodes that
+        the fit never saw to the network, and predicts for those.
 
-    def _table(self, pairs: Array, scores: Array, ranks: Array) -> pd.DataFrame:
-        graph, calibration = self.fitted.problem.graph, self.fitted.blend.calibration
-        ids = pd.Series(graph.ids).infer_objects().array
-        table = {
-            "source": ids.take(pairs[:, 0]),
-            "target": ids.take(pairs[:, 1]),
-            "score": scores,
-            "probability": calibration(scores) if isinstance(calibration, Calibration) else np.nan,
-            "rank": ranks,
-        }
-        if graph.names is not None:
-            table["source_name"], table["target_name"] = graph.names[pairs.T]
-        return pd.DataFrame(table, copy=False)
+        The columns are source, target, score, probability, rank, the names if nodes have them, and
+        support, which names the common neighbours. `rank` counts within a source. `probability` is
+        the chance of a link among the pairs asked about. Of `pairs`, the share `prior` are taken to
+        be links, by default a half. Of all non-edges, a tenth as many as there are edges are.
+        """
+        _check_question(nodes, pairs, prior)
+        best = None if best is None else check_count("best", best)
+        check_probability(min_probability)
+        fitted = self.fitted if new_edges is None else without_transductive(self.fitted)
+        fitted = with_new_nodes(fitted, new_edges, new_features)
+        graph, blend = fitted.problem.graph, fitted.blend
+        if blend.calibration is None and (min_probability is not None or prior is not None):
+            raise InputError(
+                "there is no probability here, as no held-out edges calibrated these scores. "
+                "Leave out --min-probability and --prior"
+            )
+        ranker = Ranker(fitted.problem, fitted.predictors, blend, self.jobs)
+        count = count_top(top, graph.n_nodes - 1)
+        if pairs is not None:
+            ranked = ranker.rank_pairs(_read_pairs(pairs, graph, skip_unknown))
+            ranked = ranked if best is None else ranked.best(best, graph.n_nodes)
+            prior = 0.5 if prior is None else prior
+        else:
+            asked = asked_nodes(nodes, graph, self.fitted.problem.graph, skip_unknown)
+            ranked = (
+                ranker.top_of_each(asked, count)
+                if best is None
+                else ranker.best_overall(asked, best)
+            )
+            prior = list_prior(graph, blend)
+        probabilities = link_probabilities(blend, ranked.scores, prior)
+        if min_probability is not None:
+            likely = probabilities >= min_probability
+            ranked, probabilities = ranked.take(likely), probabilities[likely]
+        return link_table(graph, ranked, probabilities)
+
+
+def _check_question(nodes: Any, pairs: Any, prior: float | None) -> None:
+    if nodes is not None and pairs is not None:
+        raise InputError("predict takes nodes or pairs, and not both. Leave one out")
+    if prior is None:
+        return
+    if pairs is None:
+        raise InputError("--prior is the share of --pairs that are links, so it needs those")
+    if not (isinstance(prior, Real) and 0 < prior < 1):
+        raise InputError(f"--prior takes a share above 0 and below 1, and not {prior!r}")
+
+
+def _read_pairs(source: Any, graph: Graph, skip_unknown: bool) -> Array:
+    pairs = read_pairs(source, graph, skip_unknown)
+    if (loops := pairs[pairs[:, 0] == pairs[:, 1], 0]).size:
+        log.warning(
+            "%s is paired with itself, and such a score means nothing.", graph.ids[loops[0]]
+        )
+    return pairs
 
 
 def link_problem(graph: Graph, taxonomy: Any, annotations: Any) -> LinkProblem:

@@ -1,26 +1,51 @@
 """Scores for pairs and each node's best missing links, a block at a time."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.ids import pair_keys
 from hyperbranch.data.problems import LinkProblem
+from hyperbranch.data.splits import is_edge
 from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.blend import WeightedSum
+from hyperbranch.metrics.links import ranks_by_source
 from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.base import LinkModel
-from hyperbranch.models.baselines.links.shortlist import Shortlisting, bar_known, row_pairs
+from hyperbranch.models.baselines.links.pairs import by_higher_degree
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
-from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.top import check_room
 
-EXHAUSTIVE = 3_000
-"""The most nodes for which a costly method scores every pair."""
-_SHORTLIST = 100
-_BLOCK = 2**22
-_PAIRS = 2**16
+_BLOCK_CELLS = 2**22
+_BLOCK_PAIRS = 2**15
+_BATCH_CANDIDATES = 2**19
+
+
+class Ranked(NamedTuple):
+    pairs: Array
+    """(rows, 2) the source and the target."""
+    scores: Array
+    ranks: Array
+    """Each row's place in its source's list, from 1."""
+
+    def take(self, rows: Array) -> "Ranked":
+        return Ranked(*(column[rows] for column in self))
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        empty = np.empty((0, 2), np.int32), np.empty(0), np.empty(0, np.int64)
+        return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+    def best(self, count: int, n_nodes: int) -> "Ranked":
+        """The best rows, best first. Of a pair's two directions, that of the better rank stays."""
+        keys = pair_keys(self.pairs, n_nodes)
+        by_rank = np.argsort(self.ranks, kind="stable")
+        rows = by_rank[np.unique(keys[by_rank], return_index=True)[1]]
+        return self.take(rows[np.argsort(-self.scores[rows], kind="stable")[:count]])
 
 
 @dataclass(frozen=True)
@@ -30,81 +55,132 @@ class Ranker:
     blend: WeightedSum
     jobs: int
 
-    @classmethod
-    def of(cls, fitted: Fitted[LinkProblem, LinkModel, WeightedSum], jobs: int) -> Self:
-        return cls(fitted.problem, fitted.predictors, fitted.blend, jobs)
+    def rank_pairs(self, pairs: Array) -> Ranked:
+        """The given pairs, each ranked among those that have its source."""
+        distinct, places = _distinct(pairs, self.problem.graph.n_nodes)
+        members = {
+            name: score_pairs(self.problem, model, distinct, self.jobs)
+            for name, model in self.models.items()
+        }
+        scores = self.blend.add(members)[places]
+        return Ranked(pairs, scores, ranks_by_source(pairs[:, 0], scores))
 
-    def score(self, pairs: Array) -> Array:
-        if not len(pairs):
-            return np.empty(0)
-        blocks = [pairs[start : start + _PAIRS] for start in range(0, len(pairs), _PAIRS)]
-        return np.concatenate(self._run(Ranker._score_block, blocks))
-
-    def best_missing(self, nodes: Array, count: int) -> tuple[Array, Array, Array]:
-        """The pairs, scores and ranks of up to `count` non-neighbours of each node."""
+    def top_of_each(self, nodes: Array, count: int) -> Ranked:
+        """Up to `count` non-neighbours of each node, node by node."""
         check_room(len(nodes) * count)
         n = self.problem.graph.n_nodes
-        step = max(1, min(_BLOCK // n, 256))
-        blocks = [(nodes[start : start + step], count) for start in range(0, len(nodes), step)]
-        if not (blocks and count):
-            return np.empty((0, 2), np.int32), np.empty(0), np.empty(0, np.int64)
-        pairs, scores, ranks = zip(*self._run(Ranker._best_of_block, blocks), strict=True)
-        return np.concatenate(pairs), np.concatenate(scores), np.concatenate(ranks)
-
-    def _run(self, function: Any, blocks: list[Any]) -> list[Any]:
-        """The first block runs alone, so that models prepare for the problem only once."""
-        first = function(self, blocks[0])
-        others = spread(function, self, blocks[1:], jobs=self.jobs)
-        return [first, *track(others, "Scoring", len(blocks) - 1)]
-
-    def _score_block(self, pairs: Array) -> Array:
-        answers = {name: m.score_pairs(self.problem, pairs) for name, m in self.models.items()}
-        return self.blend.add(answers)
-
-    def _best_of_block(self, block: tuple[Array, int]) -> tuple[Array, Array, Array]:
-        nodes, count = block
-        graph = self.problem.graph
-        costly = any(isinstance(model, Shortlisting) for model in self.models.values())
-        length = max(_SHORTLIST, 4 * count)
-        if costly and graph.n_nodes > max(EXHAUSTIVE, 8 * length):
-            targets, scores = self._score_shortlists(nodes, length)
+        if not count:
+            return Ranked.join([])
+        if length := shortlist_length(self.models.values(), count, n):
+            batches = _blocks(nodes, max(1, _BATCH_CANDIDATES // length))
+            parts = [
+                self._top_of_shortlists(each, count, length) for each in track(batches, "Ranking")
+            ]
         else:
-            rows = {name: m.score_rows(self.problem, nodes) for name, m in self.models.items()}
-            scores = bar_known(self.blend.add(rows), graph, nodes)
-            targets = np.broadcast_to(np.arange(graph.n_nodes), scores.shape)
-        best = top_k(scores, count)
-        scores = np.take_along_axis(scores, best, axis=1).ravel()
-        pairs = row_pairs(nodes, np.take_along_axis(targets, best, axis=1))
-        ranks = np.tile(np.arange(1, best.shape[1] + 1), len(nodes))
-        missing = scores > -np.inf
-        return pairs[missing], scores[missing], ranks[missing]
+            blocks = [(block, count) for block in _row_blocks(nodes, n)]
+            found = spread(Ranker._top_of_rows, self, blocks, jobs=self.jobs)
+            parts = list(track(found, "Ranking", len(blocks)))
+        return Ranked.join(parts)
 
-    def _score_shortlists(self, nodes: Array, length: int) -> tuple[Array, Array]:
-        """The targets that some cheap score favours, rising, and their scores under the blend."""
-        graph = self.problem.graph
-        lists = [
-            top_k(bar_known(rows, graph, nodes), length)
-            for model in self.models.values()
-            for rows in (
-                model.cheap_rows(self.problem, nodes)
-                if isinstance(model, Shortlisting)
-                else [np.array(model.score_rows(self.problem, nodes))]
-            )
+    def best_overall(self, nodes: Array, count: int) -> Ranked:
+        """The `count` best missing links that have an end among the nodes, each pair once.
+
+        Each node starts with a short list, which grows while its last row is among the best.
+        """
+        n, nodes = self.problem.graph.n_nodes, np.unique(nodes)
+        best, longest = Ranked.join([]), min(count, n - 1)
+        length = min(max(10, 2 * count // max(len(nodes), 1)), longest)
+        while len(nodes):
+            found = self.top_of_each(nodes, length)
+            best = Ranked.join([found, best]).best(count, n)
+            least = best.scores[-1] if len(best.scores) == count else -np.inf
+            cut_short = (found.ranks == length) & (found.scores > least) & (length < longest)
+            nodes, length = found.pairs[cut_short, 0], min(4 * length, longest)
+        return best
+
+    def _top_of_rows(self, block: tuple[Array, int]) -> Ranked:
+        nodes, count = block
+        rows = {name: model.score_rows(self.problem, nodes) for name, model in self.models.items()}
+        scores = _without_known(self.blend.add(rows), self.problem.graph, nodes)
+        targets = top_k(scores, count)
+        ranked = Ranked(
+            _row_pairs(nodes, targets),
+            np.take_along_axis(scores, targets, axis=1).ravel(),
+            np.tile(np.arange(1, targets.shape[1] + 1), len(nodes)),
+        )
+        return ranked.take(ranked.scores > -np.inf)
+
+    def _top_of_shortlists(self, nodes: Array, count: int, length: int) -> Ranked:
+        distinct, places = np.unique(nodes, return_inverse=True)
+        pairs = shortlisted(self.problem, self.models.values(), distinct, length, self.jobs)
+        ranked = self.rank_pairs(pairs)
+        ranked = ranked.take(ranked.ranks <= count)
+        rows = np.full((len(distinct), count), -1)
+        rows[np.searchsorted(distinct, ranked.pairs[:, 0]), ranked.ranks - 1] = range(
+            len(ranked.ranks)
+        )
+        return ranked.take(rows[places][rows[places] >= 0])
+
+
+def score_pairs(problem: LinkProblem, model: LinkModel, pairs: Array, jobs: int) -> Array:
+    """Pairs that share their node of higher degree go into one block, to share its work."""
+    ends, places = by_higher_degree(pairs, problem.graph.degrees)
+    blocks = _blocks(ends, _BLOCK_PAIRS)
+    scores = spread(model.score_pairs, problem, blocks, jobs=jobs)
+    return np.concatenate([np.empty(0), *track(scores, "Scoring", len(blocks))])[places]
+
+
+def shortlist_length(models: Collection[LinkModel], count: int, n_nodes: int) -> int | None:
+    """How many candidates of each kind give a node's `count` best, or None to score all pairs."""
+    shortlists = [shortlist for model in models if (shortlist := model.shortlist())]
+    if not shortlists:
+        return None
+    length = max(4 * count, *(shortlist.length for shortlist in shortlists))
+    affordable = min(shortlist.all_pairs_up_to for shortlist in shortlists)
+    return length if n_nodes > max(affordable, 8 * length) else None
+
+
+def shortlisted(
+    problem: LinkProblem, models: Collection[LinkModel], nodes: Array, length: int, jobs: int
+) -> Array:
+    """(pairs, 2) each node with the non-neighbours that some quick score favours, in order."""
+
+    def of_block(graph: Graph, block: Array) -> Array:
+        favoured = [
+            top_k(_without_known(rows, graph, block), length)
+            for model in models
+            for rows in model.shortlist_rows(problem, block)
         ]
-        targets = np.sort(np.hstack(lists), axis=1)
-        pairs = row_pairs(nodes, targets)
-        fresh = (np.diff(targets, axis=1, prepend=-1) > 0).ravel() & (pairs[:, 0] != pairs[:, 1])
-        fresh &= graph.adjacency[pairs[:, 0], pairs[:, 1]] == 0
-        scores = np.full(len(pairs), -np.inf)
-        if fresh.any():
-            scores[fresh] = self._score_block(pairs[fresh])
-        return targets, scores.reshape(targets.shape)
+        targets = np.sort(np.hstack(favoured), axis=1)
+        pairs = _row_pairs(block, targets)[(np.diff(targets, axis=1, prepend=-1) > 0).ravel()]
+        return pairs[pairs[:, 0] != pairs[:, 1]]
+
+    blocks = _row_blocks(nodes, problem.graph.n_nodes)
+    found = track(spread(of_block, problem.graph, blocks, jobs=jobs), "Shortlisting", len(blocks))
+    pairs = np.concatenate(list(found))
+    return pairs[~is_edge(problem.graph, pairs)]
 
 
-def ranks_by_source(sources: Array, scores: Array) -> Array:
-    """Each pair's place among those with its source, from 1. Ties go to the earlier pair."""
-    order = np.lexsort((-scores, sources))
-    grouped = sources[order]
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(1, len(order) + 1) - np.searchsorted(grouped, grouped)
-    return ranks
+def _distinct(pairs: Array, n_nodes: int) -> tuple[Array, Array]:
+    _, first, places = np.unique(pair_keys(pairs, n_nodes), return_index=True, return_inverse=True)
+    return pairs[first], places
+
+
+def _blocks(rows: Array, size: int) -> list[Array]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _row_blocks(nodes: Array, n_nodes: int) -> list[Array]:
+    return _blocks(nodes, max(1, min(_BLOCK_CELLS // n_nodes, 256)))
+
+
+def _row_pairs(nodes: Array, targets: Array) -> Array:
+    """(pairs, 2) int32: each node with each of its row of targets."""
+    return np.stack([np.repeat(nodes, targets.shape[1]), targets.ravel()], axis=1, dtype=np.int32)
+
+
+def _without_known(rows: Array, graph: Graph, nodes: Array) -> Array:
+    """Set each node's score for itself and for its neighbours to −inf, in place."""
+    rows[graph.adjacency[nodes].nonzero()] = -np.inf
+    rows[np.arange(len(nodes)), nodes] = -np.inf
+    return rows

@@ -32,8 +32,8 @@ class LinkTask(Task[LinkProblem, LinkModel, WeightedSum]):
         candidates=("khgcn", "boosted", "resource-allocation"),
         embedding="khgcn",
         fallback=("khgcn", "resource-allocation"),
-        rivals=("degree-product", "resource-allocation"),
-        cheap_rivals=("degree-product", "resource-allocation"),
+        rivals=("degree-product", "resource-allocation", "pagerank"),
+        cheap_rivals=("degree-product", "resource-allocation", "pagerank"),
         trivial="degree-product",
     )
 
@@ -45,12 +45,12 @@ class LinkTask(Task[LinkProblem, LinkModel, WeightedSum]):
             graph = without_pairs(graph, pairs.nodes)
             if not graph.n_edges:
                 raise InputError("every edge is held out, so none is left to learn from")
-            return LinkHoldout(replace(problem, graph=graph, validation=pairs))
+            return LinkHoldout(replace(problem, graph=graph, validation=pairs), run)
         for name, settings in plan.members.items():
             model = find_method("links", name).model
             if issubclass(model, LinkModel) and not model.holds_out(settings):
-                return LinkHoldout(problem)
-        holdout = _hide_edges(problem, rng)
+                return LinkHoldout(problem, run)
+        holdout = _hide_edges(problem, rng, run)
         if not holdout.size:
             log.warning("Too few edges or non-edges to hold any out, so probability stays empty.")
         return holdout
@@ -61,7 +61,7 @@ class LinkTask(Task[LinkProblem, LinkModel, WeightedSum]):
         nodes = neighbourhood(whole.graph, seeds, SAMPLE, rng)
         direct = None if whole.direct is None else whole.direct[nodes]
         part = LinkProblem(subgraph(whole.graph, nodes), None, whole.taxonomy, direct)
-        return _hide_edges(part, rng)
+        return _hide_edges(part, rng, run)
 
     def refit_settings(
         self, member: Member[LinkModel], problem: LinkProblem, holdout: _Holdout, plan: Plan
@@ -70,11 +70,11 @@ class LinkTask(Task[LinkProblem, LinkModel, WeightedSum]):
         back as part of the network that it is asked about."""
 
 
-def _hide_edges(problem: LinkProblem, rng: np.random.Generator) -> LinkHoldout:
+def _hide_edges(problem: LinkProblem, rng: np.random.Generator, run: Run) -> LinkHoldout:
     """Hide 5% of the edges, but up to 10% to reach 500, and no more than 50,000."""
     edges = problem.graph.n_edges
     count = min(max(edges // 20, min(edges // 10, 500)), 50_000)
     graph, (pairs,) = split_links(problem.graph, [count], rng)
     if pairs.linked.all():
-        return LinkHoldout(problem)
-    return LinkHoldout(replace(problem, graph=graph, validation=pairs))
+        return LinkHoldout(problem, run)
+    return LinkHoldout(replace(problem, graph=graph, validation=pairs), run)

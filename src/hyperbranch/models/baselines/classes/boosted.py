@@ -1,20 +1,26 @@
-"""`boosted`: gradient-boosted trees on a node's own features."""
+"""`boosted`: gradient-boosted trees on a node's features, and on what lies around it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
-from scipy.special import softmax
+from scipy.sparse import csr_array, diags_array
 
+from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem
-from hyperbranch.models.baselines.classes.settling import Settling, over_all_classes
-from hyperbranch.models.features import condensed
-from hyperbranch.models.trees import grow_trees
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.models.baselines.classes.inputs import NodeVectors, TunedClassModel, from_logits
+from hyperbranch.models.sources import further_networks, strengths
+from hyperbranch.models.trees import Trees, grow_trees
+from hyperbranch.ricci.curvature import edge_curvature
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
-_COLUMNS = 64
+_COMPONENTS = 64
+_HOPS = (3, 0)
+"""Validation chooses between these. Without it, the first holds."""
 _MOST_TREES = 3_000
 
 
@@ -24,6 +30,8 @@ class BoostedClassSettings(Settings):
     learning_rate: float = Field(0.1, gt=0, le=1)
     leaves: int = Field(31, ge=2)
     leaf_size: int = Field(2, ge=1)
+    hops: int | None = Field(None, ge=0)
+    """How far around a node the trees see. With 0 they see only its own features."""
 
     search: ClassVar = {
         "learning_rate": (0.03, 0.1, 0.2),
@@ -33,32 +41,126 @@ class BoostedClassSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class BoostedClasses(Settling, stored_as="BoostedClasses"):
+class NodeColumns(Stored, stored_as="NodeColumns"):
+    """How the trees' table is made."""
+
+    hops: int
+    seed: int
+    averaged: int = 16
+    """How many of each block's leading columns are also averaged around the node."""
+    class_columns: int = 32
+    """More classes than this share columns."""
+    folds: int = 10
+    curvature: str = "jaccard"
+    """The estimate from triangles, as exact curvature would take longer than the trees."""
+
+    def table(self, problem: ClassProblem, vectors: NodeVectors) -> Array:
+        """(nodes, columns) float32. No row depends on its own node's class."""
+        graph, blocks = problem.graph, vectors.blocks(problem.graph)
+        columns = list(blocks)
+        if self.hops:
+            leading = np.hstack([block[:, : self.averaged] for block in blocks])
+            for network in graph, *further_networks(graph).values():
+                step, shape = _mean_of_neighbours(network), self._shape(network)
+                columns += [shape, step @ shape, *_walk(step, leading, self.hops)]
+                columns.append(self._classes_around(problem, step))
+        return np.hstack(columns, dtype=np.float32)
+
+    def _shape(self, graph: Graph) -> Array:
+        """Each node's degree and sum of strengths, and the mean and deviation of its curvatures."""
+        unweighted = replace(graph, weights=None, weighting="ignore")
+        curvature = graph.matrix(edge_curvature(unweighted, self.curvature, jobs=1))
+        degrees = np.maximum(graph.degrees, 1)
+        mean = curvature.sum(axis=1) / degrees
+        variance = np.maximum((curvature * curvature).sum(axis=1) / degrees - mean**2, 0)
+        sums = strengths(graph).sum(axis=1)
+        return np.column_stack([np.log1p(graph.degrees), np.log1p(sums), mean, np.sqrt(variance)])
+
+    def _classes_around(self, problem: ClassProblem, step: csr_array) -> Array:
+        """The shares of the training classes at each number of hops.
+
+        A walk can return to its start. So the training nodes are split into folds, whatever their
+        classes, and each fold's rows are computed without that fold's classes.
+        """
+        width = min(len(problem.names), self.class_columns)
+
+        def shares(known: Array) -> Array:
+            classes = np.zeros((problem.graph.n_nodes, width), np.float32)
+            classes[known, problem.classes[known] % width] = 1
+            masses = _walk(step, classes, self.hops)
+            return np.hstack([m / np.maximum(m.sum(axis=1, keepdims=True), 1e-30) for m in masses])
+
+        table = shares(problem.train)
+        shuffled = np.random.default_rng(self.seed).permutation(problem.train)
+        for fold in np.array_split(shuffled, self.folds):
+            table[fold] = shares(np.setdiff1d(problem.train, fold))[fold]
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedClasses(TunedClassModel, stored_as="BoostedClasses"):
+    """Without features, it reads the nodes' spectral coordinates."""
+
+    columns: NodeColumns | None = None
+    trees: Trees | None = None
+
     settings_class = BoostedClassSettings
 
     @classmethod
-    def obstacle(cls, problem: ClassProblem, settings: BoostedClassSettings) -> str | None:
-        return "needs features (--features FILE)" if problem.graph.features is None else None
+    def fit(cls, problem: ClassProblem, settings: BoostedClassSettings, run: Run) -> Self:
+        vectors = NodeVectors.fit(problem.graph, _COMPONENTS, run.seed)
+        tried = (
+            cls._grow(problem, settings, vectors, NodeColumns(hops, run.seed))
+            for hops in (_HOPS if settings.hops is None else [settings.hops])
+        )
+        if not len(problem.validation):
+            return next(tried)
+        return max(tried, key=lambda model: model.merit(problem))
+
+    def logits(self, problem: ClassProblem, nodes: Array) -> Array:
+        assert self.vectors and self.columns and self.trees
+        return self.trees.logits(self.columns.table(problem, self.vectors)[nodes])
 
     @classmethod
-    def fit(cls, problem: ClassProblem, settings: BoostedClassSettings, run: Run) -> Self:
-        assert problem.graph.features is not None  # see `obstacle`
-        table, classes = condensed(problem.graph.features, _COLUMNS, run.seed), problem.classes
+    def _grow(
+        cls,
+        problem: ClassProblem,
+        settings: BoostedClassSettings,
+        vectors: NodeVectors,
+        columns: NodeColumns,
+    ) -> Self:
+        table, classes = columns.table(problem, vectors), problem.classes
         held = problem.validation[np.isin(classes[problem.validation], classes[problem.train])]
+        rows = np.concatenate([problem.train, held])
         trees = grow_trees(
-            table[problem.train],
-            classes[problem.train],
-            seed=run.seed,
-            validation=(table[held], classes[held]) if len(held) else None,
+            table[rows],
+            classes[rows],
+            seed=columns.seed,
+            validation=np.arange(len(rows)) >= len(problem.train),
             max_iter=min(settings.rounds, max(_MOST_TREES // len(problem.names), 10)),
             learning_rate=settings.learning_rate,
             max_leaf_nodes=settings.leaves,
             min_samples_leaf=settings.leaf_size,
-            l2_regularization=1.0,
             n_iter_no_change=20,
+            **_regularisation(columns.hops, len(problem.train)),
         )
-        logits = trees.logits(table)
-        if logits.shape[1] == 1:
-            logits = np.pad(logits, [(0, 0), (1, 0)])
-        rounds = len(trees.roots) // len(trees.baseline)
-        return cls(over_all_classes(softmax(logits, axis=1), problem), {"rounds": rounds})
+        tuned = {"rounds": trees.rounds, "hops": columns.hops}
+        return cls(from_logits(trees.logits(table), problem), tuned, vectors, columns, trees)
+
+
+def _regularisation(hops: int, rows: int) -> dict[str, float]:
+    """The columns from around a node are many and alike, so each split sees only some."""
+    if not hops:
+        return {"l2_regularization": 1.0}
+    return {"l2_regularization": min(1 + rows / 200, 30), "max_features": 0.2}
+
+
+def _mean_of_neighbours(graph: Graph) -> csr_array:
+    weights = strengths(graph)
+    return csr_array(diags_array(1 / np.maximum(weights.sum(axis=1), 1e-30)) @ weights)
+
+
+def _walk(step: csr_array, values: Array, hops: int) -> Iterator[Array]:
+    for _ in range(hops):
+        values = step @ values
+        yield values

@@ -3,22 +3,22 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.baselines.classes.settling import Settling, over_all_classes
+from hyperbranch.models.baselines.classes.inputs import NodeVectors, TunedClassModel, from_logits
 from hyperbranch.models.diffusion import diffuse, normalised_adjacency
-from hyperbranch.models.features import condensed
-from hyperbranch.models.spectral import spectral_coordinates
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
+_COMPONENTS = (128, 32, 16)
 _HOPS = (10, 2, 0)
 _RIDGES = (1.0, 0.1, 0.01, 10.0)
 """Validation chooses among these. Without it, the first of each holds."""
@@ -29,52 +29,86 @@ class LogisticSettings(Settings):
     ridge: float | None = Field(None, gt=0)
     restart: float = Field(0.1, ge=0, lt=1)
     """The share of each hop that returns to the node's own features."""
-    components: int = Field(128, ge=1)
+    components: int | None = Field(None, ge=1)
 
     search: ClassVar = {"restart": (0.0, 0.05, 0.1, 0.2), "components": (32, 64, 128, 256, 512)}
 
 
 @dataclass(frozen=True, eq=False)
-class PropagatedLogistic(Settling, stored_as="PropagatedLogistic"):
+class PropagatedLogistic(TunedClassModel, stored_as="PropagatedLogistic"):
     """Without features, it reads the nodes' spectral coordinates."""
+
+    restart: float = 0.0
+    coefficients: Array | None = None
+    """(columns, outputs) for the smoothed vectors."""
+    intercepts: Array | None = None
 
     settings_class = LogisticSettings
 
     @classmethod
     def memory(cls, problem: ClassProblem, settings: LogisticSettings) -> int:
         features, nodes = problem.graph.features, problem.graph.n_nodes
-        return (
-            24 * nodes * min(settings.components, nodes if features is None else features.shape[1])
-        )
+        columns = nodes if features is None else features.shape[1]
+        return 24 * nodes * min(settings.components or _COMPONENTS[0], columns)
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: LogisticSettings, run: Run) -> Self:
-        tried = _candidates(problem, settings, run)
-        held, true = problem.validation, problem.classes[problem.validation]
+        tried = cls._candidates(problem, settings, run)
+        if not len(problem.validation):
+            return next(tried)
+        return max(tried, key=lambda model: model.merit(problem))
 
-        def merit(candidate: tuple[Any, Array, Any]) -> float:
-            """Accuracy, and the true classes' mean probability to break ties."""
-            shares = over_all_classes(candidate[0].predict_proba(candidate[1][held]), problem)
-            return np.sum(shares.argmax(1) == true) + shares[np.arange(len(true)), true].mean()
+    def logits(self, problem: ClassProblem, nodes: Array) -> Array:
+        assert self.vectors is not None
+        blocks = self.vectors.blocks(problem.graph)
+        table = _smoothed(problem.graph, blocks, self.tuned["hops"], self.restart)
+        return table[nodes] @ self.coefficients + self.intercepts
 
-        model, table, settled = max(tried, key=merit) if len(held) else next(tried)
-        return cls(over_all_classes(model.predict_proba(table), problem), settled)
+    @classmethod
+    def _candidates(
+        cls, problem: ClassProblem, settings: LogisticSettings, run: Run
+    ) -> Iterator[Self]:
+        for components, vectors, blocks in _widths(problem.graph, settings, run.seed):
+            for hops in _HOPS if settings.hops is None else [settings.hops]:
+                table = _smoothed(problem.graph, blocks, hops, settings.restart)
+                mean, scale = _standardisation(table, blocks)
+                rows = (table[problem.train] - mean) * scale
+                for ridge in _RIDGES if settings.ridge is None else [settings.ridge]:
+                    coefficients, intercepts = _regress(rows, problem.classes[problem.train], ridge)
+                    coefficients = (coefficients * scale[:, None]).astype(np.float32)
+                    intercepts = intercepts - mean @ coefficients
+                    fitted = from_logits(table @ coefficients + intercepts, problem)
+                    tuned = {"hops": hops, "ridge": ridge, "components": components}
+                    yield cls(fitted, tuned, vectors, settings.restart, coefficients, intercepts)
 
 
-def _candidates(
-    problem: ClassProblem, settings: LogisticSettings, run: Run
-) -> Iterator[tuple[Any, Array, dict[str, Any]]]:
-    graph, step = problem.graph, normalised_adjacency(problem.graph)
-    if graph.features is None:
-        own = spectral_coordinates(graph, min(settings.components, graph.n_nodes), run.seed)
-    else:
-        own = condensed(graph.features, settings.components, run.seed)
-    for hops in _HOPS if settings.hops is None else [settings.hops]:
-        table = diffuse(step, own, hops, settings.restart)
-        table = table - table.mean(axis=0)
-        table /= max(np.linalg.norm(table, axis=1).mean(), 1e-12)
-        for ridge in _RIDGES if settings.ridge is None else [settings.ridge]:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model = LogisticRegression(C=1 / ridge, max_iter=200)
-                model.fit(table[problem.train], problem.classes[problem.train])
-            yield model, table, {"hops": hops, "ridge": ridge}
+def _widths(
+    graph: Graph, settings: LogisticSettings, seed: int
+) -> Iterator[tuple[int, NodeVectors, list[Array]]]:
+    """The vectors at each number of components that leaves out some of the last one's."""
+    widest = np.inf
+    for components in _COMPONENTS if settings.components is None else [settings.components]:
+        if components < widest:
+            vectors = NodeVectors.fit(graph, components, seed)
+            blocks = vectors.blocks(graph)
+            widest = max(block.shape[1] for block in blocks)
+            yield components, vectors, blocks
+
+
+def _smoothed(graph: Graph, blocks: list[Array], hops: int, restart: float) -> Array:
+    return diffuse(normalised_adjacency(graph), np.hstack(blocks), hops, restart)
+
+
+def _standardisation(table: Array, blocks: list[Array]) -> tuple[Array, Array]:
+    """The columns' means, and factors that give each block's centred rows a mean length of 1."""
+    mean, widths = table.mean(axis=0), [block.shape[1] for block in blocks]
+    parts = np.split(table - mean, np.cumsum(widths)[:-1], axis=1)
+    lengths = [max(np.linalg.norm(part, axis=1).mean(), 1e-6) for part in parts]
+    return mean, 1 / np.repeat(lengths, widths)
+
+
+def _regress(rows: Array, classes: Array, ridge: float) -> tuple[Array, Array]:
+    """scikit-learn is renaming the penalty's parameter, `C`. Weighting the rows does the same."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = LogisticRegression(max_iter=200).fit(rows, classes, np.full(len(rows), 1 / ridge))
+    return model.coef_.T, model.intercept_

@@ -1,7 +1,7 @@
-"""Label propagation: the training classes spread along the edges."""
+"""The methods that read no features: label propagation, and the majority class."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -28,14 +28,17 @@ class ClassPropagation(ClassModel, stored_as="ClassPropagation"):
 
     hops: int
     restart: float
+
     settings_class = PropagationSettings
+    inductive = True
+    reads_features = False
 
     @classmethod
-    def fit(cls, problem: ClassProblem, settings: Any, run: Run) -> Self:
+    def fit(cls, problem: ClassProblem, settings: PropagationSettings, run: Run) -> Self:
         return cls(settings.hops, settings.restart)
 
     @classmethod
-    def memory(cls, problem: ClassProblem, settings: Any) -> int:
+    def memory(cls, problem: ClassProblem, settings: PropagationSettings) -> int:
         return 16 * problem.graph.n_nodes * len(problem.names)
 
     def probabilities(self, problem: ClassProblem) -> Array:
@@ -44,3 +47,21 @@ class ClassPropagation(ClassModel, stored_as="ClassPropagation"):
         mass = diffuse(normalised_adjacency(problem.graph), known, self.hops, self.restart)
         mass += 1e-20 * known.mean(axis=0)
         return mass / mass.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Majority(ClassModel, stored_as="Majority"):
+    """The trivial rival: every node gets the frequencies of the training classes."""
+
+    frequencies: Array
+
+    inductive = True
+    reads_features = False
+
+    @classmethod
+    def fit(cls, problem: ClassProblem, settings: Settings, run: Run) -> Self:
+        sizes = np.bincount(problem.classes[problem.train], minlength=len(problem.names))
+        return cls(sizes / sizes.sum())
+
+    def probabilities(self, problem: ClassProblem) -> Array:
+        return np.broadcast_to(self.frequencies, (problem.graph.n_nodes, len(self.frequencies)))

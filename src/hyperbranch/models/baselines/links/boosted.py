@@ -1,30 +1,42 @@
 """`boosted`: gradient-boosted trees over simple scores of a pair of nodes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
+from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LinkProblem
-from hyperbranch.data.splits import labelled_pairs, sample_non_edges
+from hyperbranch.data.sources import place_rows
 from hyperbranch.data.stored import Array
-from hyperbranch.models.baselines.links.columns import PairColumns, weighed_labels
-from hyperbranch.models.baselines.links.shortlist import Shortlisting
-from hyperbranch.models.features import condensed
-from hyperbranch.models.spectral import spectral_coordinates
+from hyperbranch.models.base import LinkModel, Shortlist
+from hyperbranch.models.baselines.links.columns import (
+    ColumnConstants,
+    PairColumns,
+    RankingConstants,
+    label_rows,
+)
+from hyperbranch.models.baselines.links.negatives import draw_negatives
+from hyperbranch.models.baselines.links.pagerank import default_tolerance
+from hyperbranch.models.baselines.links.pairs import remembered
+from hyperbranch.models.condenser import Condenser
+from hyperbranch.models.features import condensed, leading_components
+from hyperbranch.models.sources import source_rows
+from hyperbranch.models.spectral import extend_coordinates, spectral_coordinates
 from hyperbranch.models.trees import Trees, grow_trees
+from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
 _FOLDS = 10
-_NON_EDGES = 3
 _FEWEST_EDGES = 20
+_NON_EDGES = 240_000
+"""How many to learn from, but from 4 to 16 for each edge."""
 
 
 class BoostedLinkSettings(Settings):
@@ -34,7 +46,7 @@ class BoostedLinkSettings(Settings):
     learning_rate: float = Field(0.06, gt=0, le=1)
     leaves: int = Field(31, ge=2)
     components: int = Field(128, ge=1)
-    """How many spectral coordinates, and components of the features and the labels."""
+    """How many spectral coordinates, and components of the features, labels and other sources."""
 
     search: ClassVar = {
         "learning_rate": (0.03, 0.06, 0.1),
@@ -44,15 +56,24 @@ class BoostedLinkSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class BoostedLinks(Shortlisting, stored_as="BoostedLinks"):
+class BoostedLinks(LinkModel, stored_as="BoostedLinks", stored_fields={"attributes": "traits"}):
     """It hides a tenth of the edges at a time, and learns what they look like from the rest."""
 
     trees: Trees
     coordinates: Array
-    traits: list[Array]
+    """(nodes, components) spectral."""
+    attributes: list[Array]
+    """The condensed labels and further sources. Without a `condenser`, any features come first."""
     labels: csr_array | None
+    condenser: Condenser | None = None
+    constants: ColumnConstants = field(default_factory=ColumnConstants)
+    candidates: Shortlist = field(default_factory=lambda: Shortlist(100, all_pairs_up_to=3_000))
 
     settings_class = BoostedLinkSettings
+
+    @property
+    def inductive(self) -> bool:  # type: ignore[override]
+        return self.constants.ranking is not None
 
     @classmethod
     def obstacle(cls, problem: LinkProblem, settings: BoostedLinkSettings) -> str | None:
@@ -67,55 +88,98 @@ class BoostedLinks(Shortlisting, stored_as="BoostedLinks"):
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: BoostedLinkSettings, run: Run) -> Self:
-        graph, rng, labels = problem.graph, run.rng(1), None
-        width = min(settings.components, graph.n_nodes)
+        graph, width = problem.graph, min(settings.components, problem.graph.n_nodes)
+        condenser = labels = None
+        if graph.features is not None:
+            condenser = Condenser.fit(graph.features, width, run.seed)
         if problem.taxonomy is not None and problem.direct is not None:
-            labels = weighed_labels(problem.taxonomy.close(problem.direct))
-        traits = [
-            condensed(rows, width, run.seed)
-            for rows in (graph.features, labels)
-            if rows is not None
-        ]
-        folds = np.array_split(rng.permutation(graph.n_edges), _FOLDS)
-        tables, targets = [], []
-        for hidden in track(folds[: -(-settings.examples // len(folds[0]))], "Hiding edges"):
-            rest = graph.keep_edges(np.bincount(hidden, minlength=graph.n_edges) == 0)
-            edges = graph.edges[hidden[: settings.examples]]
-            pairs = labelled_pairs(edges, sample_non_edges(graph, _NON_EDGES * len(edges), rng))
-            columns = PairColumns(rest, spectral_coordinates(rest, width, run.seed), traits, labels)
-            tables.append(columns.table(pairs.nodes))
-            targets.append(pairs.linked)
-        table, linked = np.vstack(tables), np.concatenate(targets)
-        held = np.arange(len(table)) % 7 == 0
+            labels = label_rows(problem.taxonomy.close(problem.direct))
+        _, *further = source_rows(replace(graph, features=None)).values()
+        attributes = [] if labels is None else [condensed(labels, width, run.seed)]
+        attributes += [leading_components(rows, width, run.seed) for rows in further]
+        constants = ColumnConstants(ranking=_ranking_constants(graph))
+        features, words = _features(graph, condenser)
+
+        def columns_of(visible: Graph) -> PairColumns:
+            coordinates = spectral_coordinates(visible, width, run.seed)
+            return PairColumns(
+                visible, coordinates, features + attributes, labels, words, constants
+            )
+
+        table, linked, weights = _examples(graph, columns_of, settings.examples, run)
         trees = grow_trees(
-            table[~held],
-            linked[~held],
+            table,
+            linked,
             seed=run.seed,
-            validation=(table[held], linked[held]),
+            validation=np.arange(len(table)) % 8 == 7,
+            weights=weights,
+            bins=64,
             max_iter=settings.rounds,
             learning_rate=settings.learning_rate,
             max_leaf_nodes=settings.leaves,
-            max_features=0.4,
-            l2_regularization=10.0,
+            max_depth=6,
+            max_features=0.2,
+            l2_regularization=30.0,
             n_iter_no_change=20,
         )
-        return cls(
-            trees, spectral_coordinates(graph, width, run.seed).astype(np.float16), traits, labels
-        )
+        coordinates = spectral_coordinates(graph, width, run.seed).astype(np.float16)
+        shortlist = Shortlist(length=50, all_pairs_up_to=500)
+        return cls(trees, coordinates, attributes, labels, condenser, constants, shortlist)
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
         return self.trees.logits(self._columns(problem).table(pairs))[:, 0]
 
-    def cheap_rows(self, problem: LinkProblem, nodes: Array) -> Iterator[Array]:
-        return self._columns(problem).cheap_rows(nodes)
+    def shortlist(self) -> Shortlist:
+        return self.candidates
+
+    def shortlist_rows(self, problem: LinkProblem, nodes: Array) -> Iterator[Array]:
+        return self._columns(problem).shortlist_rows(nodes)
 
     def _columns(self, problem: LinkProblem) -> PairColumns:
-        if problem not in self._prepared:
-            self._prepared[problem] = PairColumns(
-                problem.graph, self.coordinates, self.traits, self.labels
-            )
-        return self._prepared[problem]
+        return remembered(self, problem, lambda: self._prepare(problem.graph))
 
-    @cached_property
-    def _prepared(self) -> WeakKeyDictionary[LinkProblem, PairColumns]:
-        return WeakKeyDictionary()
+    def _prepare(self, graph: Graph) -> PairColumns:
+        """A node that was appended after the fit has no labels, and no other source."""
+        coordinates, attributes, labels = self.coordinates, self.attributes, self.labels
+        if graph.n_nodes > len(coordinates):
+            fitted = np.arange(len(coordinates))
+            coordinates = extend_coordinates(coordinates, graph, np.arange(graph.n_nodes))
+            attributes = [place_rows(rows, fitted, graph.n_nodes) for rows in attributes]
+            labels = None if labels is None else place_rows(labels, fitted, graph.n_nodes)
+        features, words = _features(graph, self.condenser)
+        return PairColumns(graph, coordinates, features + attributes, labels, words, self.constants)
+
+
+def _ranking_constants(graph: Graph) -> RankingConstants:
+    typical_degree = np.median(graph.degrees[graph.edges])
+    return RankingConstants(default_tolerance(graph, 5e-9), ease_ridge=5 + float(typical_degree))
+
+
+def _features(graph: Graph, condenser: Condenser | None) -> tuple[list[Array], csr_array | None]:
+    """The condensed features if there are any, and their TF-IDF rows if they count words."""
+    if condenser is None or graph.features is None:
+        return [], None
+    scaled = condenser.scaled(graph.features)
+    return [condenser.transform(graph.features)], scaled if isinstance(scaled, csr_array) else None
+
+
+def _examples(
+    graph: Graph, columns_of: Callable[[Graph], PairColumns], most: int, run: Run
+) -> tuple[Array, Array, Array]:
+    """The table, targets and weights of hidden edges and of non-edges, from fold after fold."""
+    folds = np.array_split(run.rng(1).permutation(graph.n_edges), _FOLDS)
+    ratio = np.clip(_NON_EDGES / min(graph.n_edges, most), 4, 16)
+
+    def tabulate(folds: list[Array], fold: int) -> tuple[Array, Array, Array]:
+        visible = graph.keep_edges(np.bincount(folds[fold], minlength=graph.n_edges) == 0)
+        columns, edges = columns_of(visible), graph.edges[folds[fold][:most]]
+        count, rng = max(int(ratio * len(edges)), 200), run.rng(2, fold)
+        return columns.table(edges), *draw_negatives(graph, visible, columns, count, rng)
+
+    used = range(_FOLDS)[: -(-most // len(folds[0]))]
+    with threadpool_limits(1, "blas"):  # the folds take the threads
+        found = track(spread(tabulate, folds, used, jobs=run.jobs), "Hiding edges", len(used))
+        positives, negatives, weights = map(np.concatenate, zip(*found, strict=True))
+    linked = np.arange(len(positives) + len(negatives)) < len(positives)
+    weights = np.concatenate([np.ones(len(positives)), weights / np.median(weights)])
+    return np.concatenate([positives, negatives]), linked, weights

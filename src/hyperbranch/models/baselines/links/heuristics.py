@@ -14,6 +14,9 @@ from hyperbranch.training.run import Run
 
 
 class Heuristic(LinkModel):
+    inductive = True
+    reads_features = False
+
     @classmethod
     def fit(cls, problem: LinkProblem, settings: Any, run: Run) -> Self:
         return cls()

@@ -6,6 +6,9 @@ from hyperbranch.data.stored import Array
 from hyperbranch.runtime.compiled import kernel
 
 PATH_COLUMNS = 8
+COMMON_NEIGHBOURS, TWO_STEP_WALK, THREE_STEP_WALK = 0, 1, 7
+"""Columns of `path_scores`. The last two are in proportion to the chance that a random walk of so
+many steps, from an end of a random edge, joins the pair."""
 
 
 @kernel()
@@ -14,12 +17,12 @@ def allocation_pairs(indptr: Array, indices: Array, pairs: Array) -> Array:
     scores = np.zeros(len(pairs))
     for at in range(len(pairs)):
         u, v = pairs[at]
-        few, many = indices[indptr[u] : indptr[u + 1]], indices[indptr[v] : indptr[v + 1]]
-        if len(few) > len(many):
-            few, many = many, few
-        for w in few:
-            place = np.searchsorted(many, w)
-            if place < len(many) and many[place] == w:
+        shorter, longer = indices[indptr[u] : indptr[u + 1]], indices[indptr[v] : indptr[v + 1]]
+        if len(shorter) > len(longer):
+            shorter, longer = longer, shorter
+        for w in shorter:
+            place = np.searchsorted(longer, w)
+            if place < len(longer) and longer[place] == w:
                 scores[at] += 1 / (indptr[w + 1] - indptr[w])
     return scores
 
@@ -44,55 +47,61 @@ def path_scores(indptr: Array, indices: Array, pairs: Array) -> Array:
     edge is on no path. Pairs that share their first node should be adjacent, to share its walk.
     """
     degrees = np.diff(indptr)
-    roots = 1 / np.sqrt(np.maximum(degrees, 1))
-    logs = 1 / np.log(np.maximum(degrees, 2))
-    reach = np.zeros((len(degrees), 4))
-    beside = np.zeros(len(degrees), np.bool_)
+    inverse_roots = 1 / np.sqrt(np.maximum(degrees, 1))
+    inverse_logs = 1 / np.log(np.maximum(degrees, 2))
+    two_hops = np.zeros((len(degrees), 4))
+    is_neighbour = np.zeros(len(degrees), np.bool_)
     scores = np.zeros((len(pairs), PATH_COLUMNS), np.float32)
     source = -1
     for at in range(len(pairs)):
         u, v = pairs[at]
         if u != source:
             if source >= 0:
-                _forget(indptr, indices, source, reach, beside)
-            _walk_two(indptr, indices, u, roots, logs, reach, beside)
+                _clear(indptr, indices, source, two_hops, is_neighbour)
+            _count_two_hops(indptr, indices, u, inverse_roots, inverse_logs, two_hops, is_neighbour)
             source = u
-        own = 1.0 if beside[v] else 0.0
-        count = rooted = inverse = 0.0
+        linked = 1.0 if is_neighbour[v] else 0.0
+        count = symmetric = inverse = 0.0
         for w in indices[indptr[v] : indptr[v + 1]]:
-            if w != u and reach[w, 0] > own:
-                count += reach[w, 0] - own
-                rooted += (reach[w, 3] - own * roots[v]) * roots[w]
-                inverse += (reach[w, 1] - own * roots[v] ** 2) * roots[w] ** 2
-        common, first, second = reach[v, 0], degrees[u] - own, degrees[v] - own
+            if w != u and two_hops[w, 0] > linked:
+                count += two_hops[w, 0] - linked
+                symmetric += (two_hops[w, 3] - linked * inverse_roots[v]) * inverse_roots[w]
+                inverse += (two_hops[w, 1] - linked * inverse_roots[v] ** 2) * inverse_roots[w] ** 2
+        common, first, second = two_hops[v, 0], degrees[u] - linked, degrees[v] - linked
         row = scores[at]
-        row[0], row[1], row[2] = common, reach[v, 1], reach[v, 2]
+        row[0], row[1], row[2] = common, two_hops[v, 1], two_hops[v, 2]
         row[3] = common / max(first + second - common, 1)
         row[4] = common / np.sqrt(max(first * second, 1))
-        row[5], row[6], row[7] = count, rooted, inverse
+        row[5], row[6], row[7] = count, symmetric, inverse
     return scores
 
 
 @kernel()
-def _walk_two(
-    indptr: Array, indices: Array, u: int, roots: Array, logs: Array, reach: Array, beside: Array
+def _count_two_hops(
+    indptr: Array,
+    indices: Array,
+    u: int,
+    inverse_roots: Array,
+    inverse_logs: Array,
+    two_hops: Array,
+    is_neighbour: Array,
 ) -> None:
     for w in indices[indptr[u] : indptr[u + 1]]:
-        beside[w] = True
-        root, log = roots[w], logs[w]
+        is_neighbour[w] = True
+        root, log = inverse_roots[w], inverse_logs[w]
         for x in indices[indptr[w] : indptr[w + 1]]:
-            reach[x, 0] += 1
-            reach[x, 1] += root * root
-            reach[x, 2] += log
-            reach[x, 3] += root
+            two_hops[x, 0] += 1
+            two_hops[x, 1] += root * root
+            two_hops[x, 2] += log
+            two_hops[x, 3] += root
 
 
 @kernel()
-def _forget(indptr: Array, indices: Array, u: int, reach: Array, beside: Array) -> None:
+def _clear(indptr: Array, indices: Array, u: int, two_hops: Array, is_neighbour: Array) -> None:
     for w in indices[indptr[u] : indptr[u + 1]]:
-        beside[w] = False
+        is_neighbour[w] = False
         for x in indices[indptr[w] : indptr[w + 1]]:
-            reach[x, 0] = reach[x, 1] = reach[x, 2] = reach[x, 3] = 0
+            two_hops[x, 0] = two_hops[x, 1] = two_hops[x, 2] = two_hops[x, 3] = 0
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -112,19 +121,64 @@ def dense_products(left: Array, right: Array, pairs: Array) -> Array:
 def sparse_products(indptr: Array, indices: Array, data: Array, width: int, pairs: Array) -> Array:
     """(pairs, 2) the sum and the largest of the products of two sparse rows' entries."""
     products = np.zeros((len(pairs), 2), np.float32)
-    spread = np.zeros(width)
+    dense_row = np.zeros(width)
     source = -1
     for at in range(len(pairs)):
         u, v = pairs[at]
         if u != source:
-            if source >= 0:
-                spread[indices[indptr[source] : indptr[source + 1]]] = 0
-            spread[indices[indptr[u] : indptr[u + 1]]] = data[indptr[u] : indptr[u + 1]]
+            _replace_row(dense_row, (indptr, indices, data), source, u)
             source = u
         total = largest = 0.0
         for entry in range(indptr[v], indptr[v + 1]):
-            product = spread[indices[entry]] * data[entry]
+            product = dense_row[indices[entry]] * data[entry]
             total += product
             largest = max(largest, product)
         products[at, 0], products[at, 1] = total, largest
     return products
+
+
+@kernel()
+def neighbour_products(
+    indptr: Array,
+    indices: Array,
+    rows: tuple[Array, Array, Array],
+    width: int,
+    pairs: Array,
+    most: int,
+) -> Array:
+    """(pairs, 2) the largest and the mean product of the first node's sparse row with those of the
+    second's neighbours. `rows` is a CSR matrix's indptr, indices and data.
+
+    Of more than `most` neighbours, evenly spaced ones stand for all.
+    """
+    starts, columns, values = rows
+    products = np.zeros((len(pairs), 2), np.float32)
+    dense_row = np.zeros(width)
+    source = -1
+    for at in range(len(pairs)):
+        u, v = pairs[at]
+        if u != source:
+            _replace_row(dense_row, rows, source, u)
+            source = u
+        total = largest = count = 0.0
+        stride = max(1, (indptr[v + 1] - indptr[v] + most - 1) // most)
+        for place in range(indptr[v], indptr[v + 1], stride):
+            w = indices[place]
+            if w != u:
+                product = 0.0
+                for entry in range(starts[w], starts[w + 1]):
+                    product += dense_row[columns[entry]] * values[entry]
+                total, largest, count = total + product, max(largest, product), count + 1
+        products[at, 0], products[at, 1] = largest, total / max(count, 1)
+    return products
+
+
+@kernel()
+def _replace_row(dense_row: Array, rows: tuple[Array, Array, Array], old: int, new: int) -> None:
+    """Write a sparse row over the old one, which is −1 at first."""
+    starts, columns, values = rows
+    if old >= 0:
+        for entry in range(starts[old], starts[old + 1]):
+            dense_row[columns[entry]] = 0
+    for entry in range(starts[new], starts[new + 1]):
+        dense_row[columns[entry]] = values[entry]
