@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hyperbranch as hb
-from hyperbranch.ricci import hops, lengths, ranked
+from hyperbranch.ricci import adjacency, hops, transport
 from hyperbranch.ricci.curvature import edge_curvature
 
 BAR = "ab ac bc cd de df ef"
@@ -39,8 +41,11 @@ def test_tabulated_hubs_and_little_room_change_nothing(
         assert_allclose(edge_curvature(graph, alpha=alpha)[some], expected, atol=1e-9)
 
 
-def test_searches_give_the_lengths_that_the_table_gives(hubby, by_linear_programme, monkeypatch):
-    monkeypatch.setattr(lengths, "TABLE_NODES", 0)
+def test_tables_for_each_block_give_what_one_whole_table_gives(
+    hubby, by_linear_programme, monkeypatch
+):
+    monkeypatch.setattr(transport, "TABLE_BYTES", 0)
+    monkeypatch.setattr(transport, "BLOCK_NODES", 50)
     for seed in range(4):
         graph = hubby(seed, "length", hub_share=0.2)
         assert_allclose(edge_curvature(graph), by_linear_programme(graph, 0.5), atol=1e-9)
@@ -88,6 +93,31 @@ def test_counting_methods_follow_their_definitions(hubby, seed):
     assert ((lower - 1e-12 <= exact) & (exact <= upper + 1e-12)).all()
 
 
+@pytest.mark.parametrize("power", [0, 1, 20])
+def test_weighted_forman_follows_its_definition(hubby, power):
+    graph = hubby(2, "strength")
+    graph = replace(graph, weights=graph.weights**power)
+    w = graph.matrix(graph.weights).toarray()
+
+    def augmented(u, v):
+        triangle = (w[u] > 0) & (w[v] > 0)
+        parallel = [
+            w[a, x] for a in (u, v) for x in np.flatnonzero(w[a] * ~triangle) if x not in (u, v)
+        ]
+        own = w[u, v]
+        return own * (triangle.sum() * own + 2 / own - np.sum((own * np.array(parallel)) ** -0.5))
+
+    expected = [augmented(*edge) for edge in graph.edges]
+    assert_allclose(edge_curvature(graph, "forman"), expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("spread", [lambda w: w**8, np.ceil], ids=["wide", "tied"])
+def test_wide_or_tied_lengths_stay_exact(hubby, by_linear_programme, spread):
+    graph = hubby(3, "length", nodes=60)
+    graph = replace(graph, weights=spread(graph.weights))
+    assert_allclose(edge_curvature(graph), by_linear_programme(graph, 0.5), rtol=1e-9, atol=1e-9)
+
+
 def test_self_loop_does_not_change_curvature(spelt, caplog):
     graph = spelt("ab bc cd bb zz")
     assert (graph.n_nodes, graph.n_edges) == (5, 3)
@@ -129,7 +159,7 @@ def test_unit_of_the_weights_changes_nothing(spelt, weights, unit):
     assert hb.communities(graph)["community"].tolist() == [0, 0, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("method", ["lin-lu-yau", "jaccard", "forman", "balanced-forman"])
+@pytest.mark.parametrize("method", ["lin-lu-yau", "jaccard", "balanced-forman"])
 def test_other_methods_refuse_weights_by_name(spelt, method):
     with pytest.raises(hb.InputError, match=f"{method} curvature takes no weights"):
         hb.curvature(spelt(DETOUR, "length"), method=method)
@@ -140,7 +170,7 @@ def test_jobs_and_row_order_change_nothing(hubby, monkeypatch, weights):
     graph = hubby(2, "length")
     rows = [(*graph.ids[edge], w) for edge, w in zip(graph.edges, graph.weights, strict=True)]
     alone = values(hb.Graph.from_edges(rows, weights=weights), jobs=1)
-    monkeypatch.setattr(ranked, "BLOCK_STEPS", 500)
+    monkeypatch.setattr(adjacency, "BLOCK_WORK", 500)
     backwards = hb.Graph.from_edges([(v, u, w) for u, v, w in rows[::-1]], weights=weights)
     assert_array_equal(values(backwards, jobs=3)[::-1], alone)
 

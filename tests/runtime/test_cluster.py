@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import hyperbranch as hb
-from hyperbranch.ricci import ranked
+from hyperbranch.ricci import adjacency
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 
@@ -64,7 +64,7 @@ def test_cluster_gives_the_local_results(client, cli, inputs, fit):
 
 
 def test_worker_killed_in_mid_run_changes_nothing(client, monkeypatch):
-    monkeypatch.setattr(ranked, "BLOCK_STEPS", 1e5)
+    monkeypatch.setattr(adjacency, "BLOCK_WORK", 1e5)
     graph = hb.Graph.from_networkx(nx.powerlaw_cluster_graph(2000, 8, 0.5, seed=0))
     victim, killed = min(client.run(lambda: psutil.Process().pid).values()), threading.Event()
 

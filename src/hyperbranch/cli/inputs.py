@@ -15,6 +15,7 @@ _GRAPH = (
     "taxon",
     "weights",
     "min_weight",
+    "absolute_weights",
     "networks",
     "text",
     "sequences",

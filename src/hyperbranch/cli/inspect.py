@@ -32,6 +32,7 @@ def inspect(
     taxon: o.Taxon = None,
     weights: o.Weights = "ignore",
     min_weight: o.MinWeight = None,
+    absolute_weights: o.AbsoluteWeights = False,
     annotation_columns: o.AnnotationColumns = None,
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",

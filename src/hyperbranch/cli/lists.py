@@ -37,6 +37,7 @@ def expand(
         ),
     ] = None,
     min_weight: o.MinWeight = None,
+    absolute_weights: o.AbsoluteWeights = False,
     taxonomy: o.Taxonomy = None,
     annotations: o.Annotations = None,
     annotation_columns: o.AnnotationColumns = None,

@@ -85,6 +85,14 @@ MinWeight = Annotated[
     float | None,
     Option(metavar="X", help="Keep the edges that weigh at least this.", rich_help_panel=_INPUTS),
 ]
+AbsoluteWeights = Annotated[
+    bool,
+    Option(
+        "--absolute-weights",
+        help="Take the weights' absolute values, as for correlations.",
+        rich_help_panel=_INPUTS,
+    ),
+]
 Namespace = Annotated[
     str | None,
     Option(metavar="NAME", help="Keep the terms of this namespace.", rich_help_panel=_INPUTS),

@@ -1,19 +1,29 @@
 """`hyperbranch curvature` and `hyperbranch communities`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Context, Option
 
 import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from
+from hyperbranch.cli.outputs import TABLES, check_output
 from hyperbranch.io.atomic import check_writable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Alpha = Annotated[float, Option(help="The mass that stays on a node.")]
 Output = Annotated[
     Path | None,
-    Option("--output", "-o", metavar="FILE", help="A table, or the network as .graphml."),
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="A table, the network as .graphml, or a page with a drawing as .html.",
+    ),
 ]
 
 
@@ -26,20 +36,26 @@ def curvature(
     ] = "ollivier",
     alpha: Alpha = 0.5,
     per: Annotated[Literal["edge", "node"], Option(help="A node has its edges' mean.")] = "edge",
+    directed: Annotated[
+        bool, Option("--directed", help="Each edge runs from its source to its target.")
+    ] = False,
+    against: Annotated[
+        Path | None,
+        Option(metavar="EDGES", help="A second network to compare with, read like the first."),
+    ] = None,
     nodes: o.Nodes = None,
     columns: o.Columns = None,
     node_names: o.NodeNames = None,
     taxon: o.Taxon = None,
     weights: o.Weights = "ignore",
     min_weight: o.MinWeight = None,
+    absolute_weights: o.AbsoluteWeights = False,
     jobs: o.Jobs = None,
     cluster: o.Cluster = None,
     output: Output = None,
 ) -> None:
     """Compute Ricci curvature: negative on bridges, and positive within clusters."""
-    graph = _read(context, output)
-    table = hb.curvature(graph, method=method, alpha=alpha, per=per, jobs=jobs, cluster=cluster)
-    _write(graph, table, output)
+    _run(hb.curvature, context)
 
 
 def communities(
@@ -57,6 +73,7 @@ def communities(
     taxon: o.Taxon = None,
     weights: o.Weights = "ignore",
     min_weight: o.MinWeight = None,
+    absolute_weights: o.AbsoluteWeights = False,
     jobs: o.Jobs = None,
     cluster: o.Cluster = None,
     output: Output = None,
@@ -65,6 +82,17 @@ def communities(
     graph = _read(context, output)
     options: dict[str, Any] = {"steps": steps, "step_size": step_size, "cluster": cluster}
     _write(graph, hb.communities(graph, method=method, alpha=alpha, jobs=jobs, **options), output)
+
+
+def _run(function: Callable[..., "pd.DataFrame"], context: Context) -> None:
+    """Call the function with the options that were given, which are its keywords."""
+    from hyperbranch.io.write import write_table
+
+    check_output(context, (*TABLES, ".graphml", ".html"))
+    options = {name: value for name, value in context.params.items() if value is not None}
+    table = function(options.pop("edges"), **options)
+    if "output" not in options:
+        write_table(table, None)
 
 
 def _read(context: Context, output: Path | None) -> "hb.Graph":

@@ -41,7 +41,8 @@ def networkx_rows(graph: Any, weight: str = "weight", features: str | None = Non
     weighted = any(value is not None for *_, value in triples)
     edges = triples if weighted else [triple[:2] for triple in triples]
     rows = _tuple_rows("the NetworkX graph", edges, graph)
-    rows.directed = graph.is_directed()
+    rows.directed, rows.symmetric = graph.is_directed(), not graph.is_directed()
+    rows.networkx = graph
     if features is None:
         return rows
     found = {node: row for node, row in graph.nodes(data=features) if row is not None}
@@ -78,25 +79,38 @@ def pyg_rows(data: Any) -> EdgeRows:
 
 
 def to_networkx(
-    ids: Array,
-    ends: Array,
-    weights: Array | None,
-    edge_table: pd.DataFrame | None,
-    node_table: pd.DataFrame | None,
+    ids: Array, ends: Array, weights: Array | None, original: Any, directed: bool
 ) -> Any:
+    """A new NetworkX graph, with the attributes of the `original` one if there is one."""
     try:
         import networkx
     except ImportError:
         raise InputError("this needs NetworkX: pip install 'hyperbranch[networkx]'") from None
-    result, pairs = networkx.Graph(), list(map(tuple, ids[ends].tolist()))
+    result = networkx.DiGraph() if directed else networkx.Graph()
+    if original is not None:
+        result.graph.update(original.graph)
+        known = set(ids)
+        result.add_nodes_from(item for item in original.nodes(data=True) if item[0] in known)
+    pairs, merged = list(map(tuple, ids[ends].tolist())), set()
     result.add_nodes_from(ids)
     result.add_edges_from(pairs)
-    if weights is not None:
-        by_pair = dict(zip(pairs, weights.tolist(), strict=True))
-        networkx.set_edge_attributes(result, by_pair, "weight")
-    _annotate(result.edges, edge_table, ["source", "target"])
-    _annotate(result.nodes, node_table, ["node"])
+    if original is not None:
+        listed = original.to_directed(as_view=True) if directed else original
+        for source, target, attributes in listed.edges(data=True):
+            if (own := result.get_edge_data(source, target)) is not None:
+                merged |= {(source, target), (target, source)} if own else set()
+                own.update(attributes)
+    for pair, weight in zip(pairs, [] if weights is None else weights.tolist(), strict=False):
+        # The user's own weight stays, unless several edges with their own became this one.
+        if pair in merged or "weight" not in result.edges[pair]:
+            result.edges[pair]["weight"] = weight
     return result
+
+
+def add_attributes(graph: Any, edges: pd.DataFrame | None, nodes: pd.DataFrame | None) -> None:
+    """Set the columns of result tables on the edges and nodes of a NetworkX graph."""
+    _annotate(graph.edges, edges, ["source", "target"])
+    _annotate(graph.nodes, nodes, ["node"])
 
 
 def _annotate(view: Any, table: pd.DataFrame | None, keys: list[str]) -> None:
@@ -106,6 +120,8 @@ def _annotate(view: Any, table: pd.DataFrame | None, keys: list[str]) -> None:
         raise InputError(f"a table of attributes needs one row for each {' and '.join(keys)}")
     for row in table.to_dict("records"):
         key = tuple(row.pop(name) for name in keys) if len(keys) > 1 else row.pop(keys[0])
+        if key not in view and "against" in row and pd.isna(row.get("curvature")):
+            continue  # only the other network of a comparison has it
         if key not in view:
             raise InputError(f"the table of attributes has {key!r}, which is not in the network")
         view[key].update(row)
@@ -139,7 +155,15 @@ def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any)
     summary = InputSummary("edges", name, "entries in memory", int(kept.sum()))
     weights = None if values is None else lambda: filled[kept]
     return EdgeRows(
-        name, ids[rows[kept]], ids[columns[kept]], summary, _edge, weights, ids, directed
+        name,
+        ids[rows[kept]],
+        ids[columns[kept]],
+        summary,
+        _edge,
+        weights,
+        ids,
+        directed,
+        symmetric=not directed,
     )
 
 

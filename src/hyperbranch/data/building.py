@@ -38,6 +38,10 @@ class EdgeRows:
     """What to do if weights are asked for, and the source has none."""
     zero_weights: str = ""
     """How many rows have the weight 0, which may mean that there is no edge, and an example."""
+    symmetric: bool = False
+    """Whether each row stands for both directions, as in a symmetric matrix."""
+    networkx: Any = None
+    """The NetworkX graph that the rows come from."""
 
     def show(self, row: int) -> str:
         return f"{self.place(row)}: {self.sources[row]} {self.targets[row]}"
@@ -53,7 +57,31 @@ class SimpleEdges(NamedTuple):
     weights: Array | None
 
 
-def simplify(rows: EdgeRows, weighting: Weighting, min_weight: float | None) -> SimpleEdges:
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a source holds beyond a simple, undirected graph. A model file does not keep it."""
+
+    directed: bool = False
+    """Whether the user asked for the directions."""
+    symmetric: bool = False
+    """Whether each edge runs in both directions."""
+    directed_edges: SimpleEdges | None = None
+    """The edges with u→v apart from v→u, where the source has any such pair."""
+    networkx: Any = None
+    """The user's own graph, whose attributes `to_networkx` hands back."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the user's attributes out of a pickle, which may not be able to hold them."""
+        return Origin, (self.directed, self.symmetric, self.directed_edges)
+
+
+def simplify(
+    rows: EdgeRows,
+    weighting: Weighting,
+    min_weight: float | None,
+    absolute_weights: bool,
+    directed: bool,
+) -> tuple[SimpleEdges, Origin]:
     """Number the nodes, and drop self-loops, duplicates and edges below `min_weight`."""
     if weighting not in get_args(Weighting):
         raise InputError(f"weights is ignore, length or strength, and not {weighting!r}")
@@ -65,11 +93,13 @@ def simplify(rows: EdgeRows, weighting: Weighting, min_weight: float | None) -> 
     kept = summary.drop_rows(
         np.ones(count, bool), ends[:, 0] == ends[:, 1], "a self-loop", rows.show
     )
-    if rows.directed:
-        summary.notes.append("the edges are directed, and are made undirected")
+    if rows.directed and not directed:
+        summary.notes.append(
+            "the edges are directed, and are made undirected. Only curvature can follow directions"
+        )
     values = None
     if weighting != "ignore" or min_weight is not None:
-        values, kept = _weigh(rows, kept, weighting, min_weight)
+        values, kept = _weigh(rows, kept, weighting, min_weight, absolute_weights)
     elif rows.weights is not None:
         summary.notes.append(
             "the weights are ignored. To use them, set --weights strength or --weights length"
@@ -85,27 +115,34 @@ def simplify(rows: EdgeRows, weighting: Weighting, min_weight: float | None) -> 
 
     live = np.flatnonzero(kept)
     keys = pair_keys(ends[live], len(ids))
-    order = np.argsort(keys, kind="stable")
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    first = live[order[starts]]
-    kept[first] = False
-    summary.drop_rows(kept, kept, "a duplicate of an edge, in either direction", rows.show)
-    weights = None
-    if values is not None and weighting != "ignore":
-        weights = _merge(values[live[order]], starts, weighting, summary)
-    edges, flipped = np.sort(ends[first], axis=1), ends[first, 0] > ends[first, 1]
-    return SimpleEdges(ids, edges, first.astype(np.int32), flipped, weights)
+    values = None if weighting == "ignore" else values
+    edges, differing = _merge(ids, ends, live, keys, values, weighting)
+    one_way = edges
+    if len(edges.edges) < len(live):
+        keys = 2 * keys + (ends[live, 0] > ends[live, 1])
+        one_way, differing_one_way = _merge(ids, ends, live, keys, values, weighting)
+        differing = differing_one_way if directed else differing
+    kept[(one_way if directed else edges).position] = False
+    reason = "a duplicate of an edge" + ("" if directed else ", in either direction")
+    summary.drop_rows(kept, kept, reason, rows.show)
+    if differing:
+        choice = "shortest" if weighting == "length" else "strongest"
+        summary.notes.append(
+            f"of the differing weights of {counted(differing, 'edge')}, the {choice} counts"
+        )
+    reciprocal = len(one_way.edges) > len(edges.edges)
+    return edges, Origin(directed, rows.symmetric, one_way if reciprocal else None, rows.networkx)
 
 
 def _weigh(
-    rows: EdgeRows, kept: Array, weighting: str, min_weight: float | None
+    rows: EdgeRows, kept: Array, weighting: str, min_weight: float | None, absolute: bool
 ) -> tuple[Array, Array]:
     if rows.weights is None:
         option = "--min-weight" if weighting == "ignore" else f"--weights {weighting}"
         raise InputError(
             f"{rows.name} has no weights, and {option} needs them. {rows.weight_advice}"
         )
-    values = rows.weights()
+    values = np.abs(rows.weights()) if absolute else rows.weights()
     bad = kept & ~np.isfinite(values)
     if min_weight is not None:
         reason = f"below the minimum weight, {min_weight:g}"
@@ -115,19 +152,28 @@ def _weigh(
     if bad.any():
         row = int(bad.argmax())
         need = "a weight must be" if weighting == "ignore" else f"a {weighting} must be above 0 and"
+        mend = "Mend or remove the row"
+        if -np.inf < values[row] < 0:
+            mend += ". For correlations, --absolute-weights takes their absolute values"
+        elif values[row] == 0:
+            mend += ", or drop such rows with --min-weight"
         raise InputError(
             f"{rows.name}, {rows.show(row)} has the weight {values[row]:g}, and {need} finite. "
-            "Mend or remove the row"
+            + mend
         )
     return values, kept
 
 
-def _merge(grouped: Array, starts: Array, weighting: str, summary: InputSummary) -> Array:
-    """One weight an edge, whatever the order of its rows."""
-    least, most = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
-    if differing := np.count_nonzero(least != most):
-        choice = "shortest" if weighting == "length" else "strongest"
-        summary.notes.append(
-            f"of the differing weights of {counted(differing, 'edge')}, the {choice} counts"
-        )
-    return least if weighting == "length" else most
+def _merge(
+    ids: Array, ends: Array, rows: Array, keys: Array, values: Array | None, weighting: str
+) -> tuple[SimpleEdges, int]:
+    """One edge for each distinct key of these rows, and how many had rows of differing weight."""
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    first, weights, differing = rows[order[starts]], None, 0
+    if values is not None:
+        grouped = values[rows[order]]
+        least, most = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
+        weights, differing = least if weighting == "length" else most, int(np.sum(least != most))
+    edges, flipped = np.sort(ends[first], axis=1), ends[first, 0] > ends[first, 1]
+    return SimpleEdges(ids, edges, first.astype(np.int32), flipped, weights), differing

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hyperbranch.data import adapters
-from hyperbranch.data.building import EdgeRows, simplify
+from hyperbranch.data.building import EdgeRows, Origin, simplify
 from hyperbranch.data.building import Weighting as Weighting
 from hyperbranch.data.features import FeatureEncoding, arrange_features, fit_encoding, row_ids
 from hyperbranch.data.ids import UNKNOWN, find, lookalike_notice, no_overlap, number_ids, pair_keys
@@ -50,17 +50,25 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     """The weight below which edges were dropped."""
     sources: tuple[Source, ...] = ()
     """Further networks, text and sequences of the same nodes."""
+    absolute_weights: bool = False
+    """Whether the weights are the absolute values of those given."""
+    origin: Origin = field(default_factory=Origin, compare=False, metadata={"stored": False})
 
     @staticmethod
     def from_edges(
-        edges: Any, *, nodes: Any = None, features: Any = None, weights: Weighting = "ignore"
+        edges: Any,
+        *,
+        nodes: Any = None,
+        features: Any = None,
+        weights: Weighting = "ignore",
+        absolute_weights: bool = False,
     ) -> "Graph":
         """A graph from (source, target[, weight]) rows.
 
         The rows of the `features` matrix follow `nodes`. Without those, row i is node i,
         or node i + 1 where the nodes count from 1.
         """
-        return _announced(adapters.list_rows(edges, nodes, features), weights)
+        return _announced(adapters.list_rows(edges, nodes, features), weights, absolute_weights)
 
     @staticmethod
     def from_networkx(
@@ -69,27 +77,61 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
         weights: Weighting = "ignore",
         weight: str = "weight",
         features: str | None = None,
+        absolute_weights: bool = False,
     ) -> "Graph":
         """A graph from NetworkX. `weight` names an edge attribute, and `features` a node's."""
-        return _announced(adapters.networkx_rows(graph, weight, features), weights)
+        return _announced(
+            adapters.networkx_rows(graph, weight, features), weights, absolute_weights
+        )
 
     @staticmethod
     def from_scipy(
-        matrix: Any, *, ids: Any = None, features: Any = None, weights: Weighting = "ignore"
+        matrix: Any,
+        *,
+        ids: Any = None,
+        features: Any = None,
+        weights: Weighting = "ignore",
+        absolute_weights: bool = False,
     ) -> "Graph":
         """A graph from an adjacency matrix. `ids` names its rows, which are otherwise 0, 1, …"""
-        return _announced(adapters.scipy_rows(matrix, ids, features), weights)
+        return _announced(adapters.scipy_rows(matrix, ids, features), weights, absolute_weights)
 
     @staticmethod
-    def from_pyg(data: Any, *, weights: Weighting = "ignore") -> "Graph":
+    def from_pyg(
+        data: Any, *, weights: Weighting = "ignore", absolute_weights: bool = False
+    ) -> "Graph":
         """A graph from the `edge_index`, `edge_weight` and `x` of a PyTorch Geometric `Data`."""
-        return _announced(adapters.pyg_rows(data), weights)
+        return _announced(adapters.pyg_rows(data), weights, absolute_weights)
 
     def to_networkx(self, *, edges: Any = None, nodes: Any = None) -> Any:
-        """A NetworkX graph, with the columns of result tables as edge and node attributes."""
-        ends, order = self.listed()
-        weights = None if self.weights is None else self.weights[order]
-        return adapters.to_networkx(self.ids, ends, weights, edges, nodes)
+        """A NetworkX graph, with the columns of result tables as edge and node attributes.
+
+        If this graph came from NetworkX, the result has that graph's attributes too. A table of
+        directed curvature gives a DiGraph.
+        """
+        tables = [table for table in (edges, nodes) if table is not None]
+        directed = self.origin.directed or any(table.attrs.get("directed") for table in tables)
+        graph = self.with_directions() if directed else self
+        ends, order = graph.listed()
+        weights = None if graph.weights is None else graph.weights[order]
+        result = adapters.to_networkx(self.ids, ends, weights, self.origin.networkx, directed)
+        adapters.add_attributes(result, edges, nodes)
+        return result
+
+    def with_directions(self) -> "Digraph":
+        """The edges as the input directed them, where u→v is not v→u."""
+        edges, position, weights = self.edges, self.position, self.weights
+        flipped, given = self.flipped, self.origin.directed_edges
+        if self.origin.symmetric:
+            edges, flipped = edges.repeat(2, axis=0), np.column_stack([flipped, ~flipped]).ravel()
+            position, weights = position.repeat(2), None if weights is None else weights.repeat(2)
+        elif given is not None:  # nodes may have been added since, or edges removed
+            edges = find(given.ids, self.ids)[given.edges]
+            kept = np.isin(pair_keys(edges, self.n_nodes), pair_keys(self.edges, self.n_nodes))
+            edges, position, flipped = edges[kept], given.position[kept], given.flipped[kept]
+            weights = None if weights is None or given.weights is None else given.weights[kept]
+        edges = np.where(flipped[:, None], edges[:, ::-1], edges)
+        return Digraph(self.ids, self.shown, edges, position, weights, self.weighting)
 
     @property
     def accounts(self) -> tuple[InputSummary, ...]:
@@ -143,12 +185,44 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
         return f"Graph({self.n_nodes:,} nodes, {self.n_edges:,} edges)"
 
 
+@dataclass(frozen=True, eq=False)
+class Digraph:
+    """A directed network. Its fields mean what a `Graph`'s do, but an edge is (source, target)."""
+
+    ids: Array
+    shown: Array
+    edges: Array
+    position: Array
+    weights: Array | None = None
+    weighting: Weighting = "ignore"
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.ids)
+
+    def listed(self) -> tuple[Array, Array]:
+        """The edges in the input's order, and the index of each in `edges`."""
+        order = np.argsort(self.position, kind="stable")
+        return self.edges[order], order
+
+
 def build_graph(
-    rows: EdgeRows, weighting: Weighting = "ignore", min_weight: float | None = None
+    rows: EdgeRows,
+    weighting: Weighting = "ignore",
+    min_weight: float | None = None,
+    absolute_weights: bool = False,
+    directed: bool = False,
 ) -> Graph:
     """The graph of the rows, with the features that their source has."""
-    edges = simplify(rows, weighting, min_weight)
-    graph = Graph(*edges, weighting, inputs=(rows.summary,), min_weight=min_weight)
+    edges, origin = simplify(rows, weighting, min_weight, absolute_weights, directed)
+    graph = Graph(
+        *edges,
+        weighting,
+        inputs=(rows.summary,),
+        min_weight=min_weight,
+        absolute_weights=absolute_weights,
+        origin=origin,
+    )
     rows.summary.notes += lookalike_notice(graph.ids, "node")
     if rows.features is None:
         return graph
@@ -196,8 +270,8 @@ def with_nodes(graph: Graph, new: Array, summary: InputSummary | None = None) ->
     )
 
 
-def _announced(rows: EdgeRows, weighting: Weighting) -> Graph:
-    graph = build_graph(rows, weighting)
+def _announced(rows: EdgeRows, weighting: Weighting, absolute_weights: bool) -> Graph:
+    graph = build_graph(rows, weighting, None, absolute_weights)
     for summary in graph.inputs:
         summary.announce()
     return graph

@@ -20,7 +20,8 @@ class Stored:
 
     `stored_as` is the record's name in a file. `stored_fields` gives the stored name of each field
     whose name in the code differs from it. Stored names never change. A new field's default must
-    make a file without that field predict as it did.
+    make a file without that field predict as it did. A field with `metadata={"stored": False}` is
+    left out of the file.
     """
 
     by_stored_name: ClassVar[dict[str, type["Stored"]]] = {}

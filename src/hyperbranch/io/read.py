@@ -45,6 +45,8 @@ def read_graph(
     columns: str | Sequence[str] | None = None,
     weights: Weighting | None = "ignore",
     min_weight: float | None = None,
+    absolute_weights: bool = False,
+    directed: bool = False,
     taxon: str | int | None = None,
     node_names: str | None = None,
     networks: Any = None,
@@ -62,7 +64,9 @@ def read_graph(
 
     `nodes` and `features` may add nodes, and `aliases` gives them other names. `columns` picks
     the source, the target and perhaps the weight, by name or by number from 1. `weights` says what
-    a weight means, or is None for strengths if there are any. `min_weight` drops lighter edges.
+    a weight means, or is None for strengths if there are any. `absolute_weights` takes their
+    absolute values, and then `min_weight` drops lighter edges. `directed` makes `curvature` follow
+    the edges' directions.
 
     These further sources may add nodes too. `networks` lists other networks, whose weights are
     strengths. `text` is a table of `node text`. `sequences` is a FASTA file of proteins, which
@@ -71,16 +75,19 @@ def read_graph(
     if sequence_model is not None and sequences is None:
         raise InputError("--sequence-model reads sequences, and there is no --sequences")
     if isinstance(source, Graph):
-        if columns is not None or weights not in ("ignore", None) or min_weight is not None:
+        weighed = weights not in ("ignore", None) or min_weight is not None or absolute_weights
+        if columns is not None or weighed:
             raise InputError("columns and weights are chosen when a Graph is made, and not after")
         if taxon is not None or node_names is not None:
             raise InputError("taxon and node_names are chosen when a file is read, and not after")
         graph, earlier, inputs = source, source.inputs, []
+        if directed:
+            graph = replace(graph, origin=replace(graph.origin, directed=True))
     else:
         rows = read_edge_rows(source, columns, taxon, node_names)
         if weights is None:
             weights = "ignore" if rows.weights is None else "strength"
-        graph = build_graph(rows, weights, min_weight)
+        graph = build_graph(rows, weights, min_weight, absolute_weights, directed)
         if rows.names is not None:
             graph = with_names(graph, rows.lone, rows.names)
         earlier, inputs = (), list(graph.inputs)
@@ -135,7 +142,7 @@ def read_more_edges(source: Any, like: Graph) -> Graph:
     if like.weighting == "ignore" and least is None and rows.weights is not None:
         rows.summary.notes.append("the weights are ignored, as the model has none")
         rows.weights = None
-    graph = build_graph(rows, like.weighting, least)
+    graph = build_graph(rows, like.weighting, least, like.absolute_weights)
     rows.summary.announce()
     return graph
 

@@ -91,7 +91,8 @@ def decode(value: Any, arrays: dict[str, Array], version: int) -> Any:
 
 def field_names(kind: Any) -> dict[str, str]:
     """The name in the code of each of a record's fields, by its stored name."""
-    return {kind.stored_fields.get(f.name, f.name): f.name for f in dataclasses.fields(kind)}
+    names = [f.name for f in dataclasses.fields(kind) if f.metadata.get("stored", True)]
+    return {kind.stored_fields.get(name, name): name for name in names}
 
 
 def _record(name: str, stored: dict[str, Any], version: int) -> Stored:

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pandas as pd
 
-from hyperbranch.data.graph import Graph
+from hyperbranch.data.graph import Digraph, Graph
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.write import blocks, cells, open_text
@@ -20,7 +20,7 @@ _IDENTITY = {"node": ("id",), "edge": ("source", "target")}
 
 
 def write_graphml(
-    graph: Graph,
+    graph: Graph | Digraph,
     path: str | os.PathLike[str],
     *,
     edges: pd.DataFrame | None = None,
@@ -41,13 +41,14 @@ def write_graphml(
                 stream.write(
                     f'<key id="{key}" for="{tag}" attr.name="{name}" attr.type="{kind}"/>\n'
                 )
-        stream.write('<graph edgedefault="undirected">\n')
+        direction = "directed" if isinstance(graph, Digraph) else "undirected"
+        stream.write(f'<graph edgedefault="{direction}">\n')
         for tag, table in tables.items():
             _write_elements(tag, table, stream)
         stream.write("</graph>\n</graphml>\n")
 
 
-def _node_table(graph: Graph, results: pd.DataFrame | None) -> pd.DataFrame:
+def _node_table(graph: Graph | Digraph, results: pd.DataFrame | None) -> pd.DataFrame:
     shown = graph.shown
     # Cytoscape shows a node's `name`, and Gephi its `label`.
     table = pd.DataFrame({"id": graph.ids, "name": shown, "label": shown}, dtype=object)
@@ -57,7 +58,7 @@ def _node_table(graph: Graph, results: pd.DataFrame | None) -> pd.DataFrame:
     return table.merge(results, how="left", on="id")
 
 
-def _edge_table(graph: Graph, results: pd.DataFrame | None) -> pd.DataFrame:
+def _edge_table(graph: Graph | Digraph, results: pd.DataFrame | None) -> pd.DataFrame:
     ends, order = graph.listed()
     table = pd.DataFrame(graph.ids[ends], columns=["source", "target"], dtype=object)
     if graph.weights is not None:

@@ -1,57 +1,32 @@
 """Edge and node curvature, by any of the methods."""
 
-from collections.abc import Callable
 from numbers import Real
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hyperbranch.data.graph import Graph
+from hyperbranch.data.graph import Digraph, Graph
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
-from hyperbranch.ricci import cycles
+from hyperbranch.ricci import combinatorial
+from hyperbranch.ricci.adjacency import SortedEdges, sort_edges
 from hyperbranch.ricci.hops import hop_curvature
-from hyperbranch.ricci.lengths import length_curvature
-from hyperbranch.ricci.ranked import Ranked, rank_nodes
+from hyperbranch.ricci.transport import Settings, directed_curvature, undirected_curvature
 from hyperbranch.runtime.parallel import Cluster, count_jobs
 
 CurvatureMethod: TypeAlias = Literal[
     "ollivier", "lin-lu-yau", "sinkhorn", "jaccard", "forman", "balanced-forman"
 ]
-WEIGHTED = ("ollivier", "sinkhorn")
-"""The methods that take weights, and α."""
+TAKES_ALPHA = ("ollivier", "sinkhorn")
+TAKES_WEIGHTS = ("ollivier", "sinkhorn", "forman")
+TAKES_DIRECTIONS = ("ollivier", "sinkhorn", "lin-lu-yau")
 
-_remembered: WeakKeyDictionary[Graph, dict[tuple[str, float], Array]] = WeakKeyDictionary()
-
-
-class _Task(NamedTuple):
-    ranked: Ranked
-    lengths: Array | None
-    strengths: Array | None
-    alpha: float
-    jobs: int | None
-    cluster: Cluster
-
-
-def _ollivier(task: _Task) -> Array:
-    if task.lengths is not None:
-        return length_curvature(*task, exact=True)[:, 0]
-    return hop_curvature(task.ranked, task.strengths, task.alpha, task.jobs, task.cluster)
-
-
-_METHODS: dict[str, Callable[[_Task], Array]] = {
-    "ollivier": _ollivier,
-    "lin-lu-yau": lambda task: 2 * _ollivier(task._replace(alpha=0.5)),
-    "sinkhorn": lambda task: length_curvature(*task, exact=False)[:, 0],
-    "jaccard": lambda task: cycles.jaccard(task.ranked, task.jobs, task.cluster),
-    "forman": lambda task: cycles.forman(task.ranked, task.jobs, task.cluster),
-    "balanced-forman": lambda task: cycles.balanced_forman(task.ranked, task.jobs, task.cluster),
-}
+_cache: WeakKeyDictionary[Graph, dict[tuple[str, float], Array]] = WeakKeyDictionary()
 
 
 def edge_curvature(
-    graph: Graph,
+    graph: Graph | Digraph,
     method: str = "ollivier",
     alpha: float = 0.5,
     *,
@@ -61,34 +36,66 @@ def edge_curvature(
 ) -> Array:
     """(edges,) in the order of `graph.edges`. With `only` some edges, the others get NaN."""
     check_method(method, alpha)
-    if graph.weights is not None and method not in WEIGHTED:
+    if graph.weights is not None and method not in TAKES_WEIGHTS:
         raise InputError(
-            f"{method} curvature takes no weights. Use {' or '.join(WEIGHTED)}, or --weights ignore"
+            f"{method} curvature takes no weights. Use {', '.join(TAKES_WEIGHTS)}, "
+            "or --weights ignore"
         )
-    if graph.n_edges == 0:
+    if isinstance(graph, Digraph) and method not in TAKES_DIRECTIONS:
+        raise InputError(
+            f"{method} curvature is not defined for directed edges. "
+            f"Use {', '.join(TAKES_DIRECTIONS)}, or leave --directed out"
+        )
+    if len(graph.edges) == 0:
         return np.empty(0)
-    ranked = rank_nodes(graph) if only is None else rank_nodes(graph).only(only)
-    task = _Task(ranked, *split_weights(graph), float(alpha), count_jobs(jobs), cluster)
-    return ranked.in_graph_order(_METHODS[method](task))
+    if method == "lin-lu-yau":  # κ is linear in α from ½ to 1, where it is 0
+        return 2 * edge_curvature(graph, only=only, jobs=jobs, cluster=cluster)
+    settings = transport_settings(graph, method, alpha, jobs, cluster)
+    if isinstance(graph, Digraph):
+        return directed_curvature(graph.edges, graph.n_nodes, settings)
+    edges = sort_edges(graph) if only is None else sort_edges(graph).select(only)
+    return edges.in_graph_order(_undirected(edges, method, graph.weights, settings))
+
+
+def _undirected(
+    edges: SortedEdges, method: str, weights: Array | None, settings: Settings
+) -> Array:
+    machine = settings.jobs, settings.cluster
+    if method == "forman":
+        return combinatorial.forman(edges, weights, *machine)
+    if method == "balanced-forman":
+        return combinatorial.balanced_forman(edges, *machine)
+    if method == "jaccard":
+        return combinatorial.jaccard(edges, *machine)
+    if settings.exact and settings.lengths is None:
+        return hop_curvature(edges, settings.strengths, settings.alpha, *machine)
+    return undirected_curvature(edges, settings)[0]
 
 
 def check_method(method: str, alpha: float) -> None:
-    if method not in _METHODS:
-        raise InputError(f"there is no curvature {method!r}. The methods are {', '.join(_METHODS)}")
+    if method not in (methods := get_args(CurvatureMethod)):
+        raise InputError(f"there is no curvature {method!r}. The methods are {', '.join(methods)}")
     if not (isinstance(alpha, Real) and 0 <= alpha <= 1):
         raise InputError(f"alpha is the mass that stays on a node, from 0 to 1, and not {alpha!r}")
 
 
-def split_weights(graph: Graph) -> tuple[Array | None, Array | None]:
-    """The lengths and the strengths, of which a graph has at most one."""
-    return (graph.weights, None) if graph.weighting == "length" else (None, graph.weights)
+def transport_settings(
+    graph: Graph | Digraph, method: str, alpha: float, jobs: int | None, cluster: Cluster
+) -> Settings:
+    lengths = graph.weights if graph.weighting == "length" else None
+    strengths = graph.weights if graph.weighting == "strength" else None
+    exact = method != "sinkhorn"
+    return Settings(lengths, strengths, float(alpha), exact, count_jobs(jobs), cluster)
 
 
-def node_curvature(graph: Graph, values: Array) -> Array:
-    """(nodes,) the mean over each node's edges that have a value, or NaN where none has."""
-    ends = graph.edges.ravel()
+def node_curvature(graph: Graph | Digraph, values: Array, end: int | None = None) -> Array:
+    """(nodes,) the mean over each node's edges that have a value, or NaN where none has.
+
+    With `end` 0 only a node's outgoing edges count, and with 1 only its incoming ones.
+    """
+    ends = graph.edges if end is None else graph.edges[:, [end]]
     sums, counts = (
-        np.bincount(ends, np.repeat(each, 2), graph.n_nodes)
+        np.bincount(ends.ravel(), np.repeat(each, ends.shape[1]), graph.n_nodes)
         for each in (np.nan_to_num(values), ~np.isnan(values))
     )
     return sums / np.where(counts > 0, counts, np.nan)
@@ -98,7 +105,7 @@ def cached_curvature(
     graph: Graph, method: str = "ollivier", alpha: float = 0.5, *, jobs: int | None = None
 ) -> Array:
     """Edge curvature, remembered for as long as the graph lives. Callers must not change it."""
-    known = _remembered.setdefault(graph, {})
+    known = _cache.setdefault(graph, {})
     if (method, alpha) not in known:
         known[method, alpha] = edge_curvature(graph, method, alpha, jobs=jobs)
     return known[method, alpha]

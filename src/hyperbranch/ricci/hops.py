@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperbranch.data.stored import Array
-from hyperbranch.ricci.ranked import Ranked, over_blocks
-from hyperbranch.ricci.two_flows import WHOLE, Hubs, curve_edges, workspace
+from hyperbranch.ricci.adjacency import SortedEdges, map_blocks
+from hyperbranch.ricci.hop_kernel import WHOLE, Hubs, curve_edges, workspace
 from hyperbranch.runtime.compiled import kernel
 from hyperbranch.runtime.parallel import Cluster
 
@@ -18,31 +18,33 @@ CACHE_ROOM = 1 << 23
 
 
 class _Job(NamedTuple):
-    ranked: Ranked
+    edges: SortedEdges
     hubs: Hubs
     masses: Array
     alpha: float
 
 
 def hop_curvature(
-    ranked: Ranked, strengths: Array | None, alpha: float, jobs: int | None, cluster: Cluster
+    edges: SortedEdges, strengths: Array | None, alpha: float, jobs: int | None, cluster: Cluster
 ) -> Array:
     masses = np.empty(0, np.int64)
     if strengths is not None:
-        masses = np.maximum(np.rint(ranked.shares(strengths) * WHOLE).astype(np.int64), 1)
-    low, high = ranked.end_degrees()
+        masses = np.maximum(
+            np.rint(edges.adjacency.transition_probabilities(strengths) * WHOLE).astype(np.int64), 1
+        )
+    low, high = edges.end_degrees()
     steps = 10 + (low - 1) * (100 + high / 16)
-    job = _Job(ranked, _find_hubs(ranked), masses, alpha)
-    return over_blocks(_curve_block, job, steps, jobs, cluster)
+    job = _Job(edges, _find_hubs(edges), masses, alpha)
+    return map_blocks(_curve_block, job, steps, jobs, cluster)
 
 
 def _curve_block(job: _Job, block: range) -> Array:
-    ranked, values = job.ranked, np.empty(len(block))
-    last = ranked.high[block[-1]]
-    degree = int(ranked.starts[last + 1] - ranked.starts[last])
+    edges, values = job.edges, np.empty(len(block))
+    last = edges.v[block[-1]]
+    degree = int(edges.adjacency.starts[last + 1] - edges.adjacency.starts[last])
     done, size = 0, FIRST_ROOM
     while done < len(block):
-        around, flow = workspace(ranked, job.hubs, degree, size)
+        around, flow = workspace(edges, job.hubs, degree, size)
         more = curve_edges(*job, around, flow, block.start + done, values[done:])
         done += more
         if more == 0 or size < CACHE_ROOM:
@@ -50,14 +52,15 @@ def _curve_block(job: _Job, block: range) -> Array:
     return values
 
 
-def _find_hubs(ranked: Ranked) -> Hubs:
+def _find_hubs(edges: SortedEdges) -> Hubs:
     """Tabulate as many hubs as fit in about 16 bytes an edge."""
-    nodes = len(ranked.starts) - 1
+    nodes = len(edges.adjacency.starts) - 1
     count = min(
-        int(np.sum(ranked.degrees > HUB_DEGREE)), 64 * (len(ranked.edge) // (2 * nodes) + 1)
+        int(np.sum(edges.adjacency.degrees > HUB_DEGREE)),
+        64 * (len(edges.adjacency.edge) // (2 * nodes) + 1),
     )
     hubs = Hubs(nodes - count, np.zeros((nodes, 2, (count + 63) // 64), np.int64))
-    _mark_reach(ranked.starts, ranked.neighbours, hubs.first, hubs.reach)
+    _mark_reach(edges.adjacency.starts, edges.adjacency.neighbours, hubs.first, hubs.reach)
     return hubs
 
 

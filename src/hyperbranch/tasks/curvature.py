@@ -1,18 +1,28 @@
-"""Curvature as a table."""
+"""Curvature as a table: of one network, or of one against another."""
 
 import logging
-from typing import Any
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from hyperbranch.data.graph import Graph
+from hyperbranch.data.graph import Digraph, Graph, Weighting
+from hyperbranch.data.ids import UNKNOWN, find, pair_keys
 from hyperbranch.data.stored import Array
+from hyperbranch.data.summary import counted
 from hyperbranch.errors import InputError
+from hyperbranch.io.outputs import check_output_path
 from hyperbranch.io.read import read_graph
-from hyperbranch.ricci.curvature import WEIGHTED, check_method, edge_curvature, node_curvature
+from hyperbranch.ricci.curvature import TAKES_ALPHA, check_method, edge_curvature, node_curvature
 from hyperbranch.runtime.parallel import Cluster
+from hyperbranch.tasks.curvature_files import FORMATS, write_results
 
 log = logging.getLogger(__name__)
+
+Network: TypeAlias = Graph | Digraph
+Columns: TypeAlias = dict[str, Array]
 
 
 def curvature(
@@ -21,32 +31,172 @@ def curvature(
     method: str = "ollivier",
     alpha: float = 0.5,
     per: str = "edge",
+    directed: bool = False,
+    against: Any = None,
+    nodes: Any = None,
+    columns: str | Sequence[str] | None = None,
+    node_names: str | None = None,
+    taxon: str | int | None = None,
+    weights: Weighting = "ignore",
+    min_weight: float | None = None,
+    absolute_weights: bool = False,
     jobs: int | None = None,
     cluster: Cluster = None,
+    output: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """`source target curvature` in the input's order, or with per="node", `node curvature`.
 
     The methods are "ollivier", which is exact, "lin-lu-yau", "sinkhorn", "jaccard", "forman" and
-    "balanced-forman". `alpha` is the mass that stays on a node. A node without edges has NaN.
+    "balanced-forman". `alpha` is the mass that stays on a node. A node has the mean of its edges,
+    or NaN without any. `directed` follows the edges' directions, and adds a node's `incoming` and
+    `outgoing` means.
+
+    `against` is a second network. It adds the columns `against` and `difference`, first less
+    second, and the rows that only the second has. Both networks are read as `read_graph` reads
+    them. `output` also writes the result: a table, a .graphml network or an .html page.
     """
     check_method(method, alpha)
     if per not in ("edge", "node"):
         raise InputError(f"per is edge or node, and not {per!r}")
-    if alpha != 0.5 and method not in WEIGHTED:
+    check_output_path(output, FORMATS, [graph, against, nodes])
+    if alpha != 0.5 and method not in TAKES_ALPHA:
         log.warning("alpha has no part in %s curvature, and is ignored.", method)
-    graph = read_graph(graph)
-    values = edge_curvature(graph, method, alpha, jobs=jobs, cluster=cluster)
-    if per == "node":
-        return node_table(graph, curvature=node_curvature(graph, values))
-    return edge_table(graph, curvature=values)
+    reading: dict[str, Any] = {"columns": columns, "node_names": node_names, "taxon": taxon}
+    first = read_graph(
+        graph,
+        nodes=nodes,
+        weights=weights,
+        min_weight=min_weight,
+        absolute_weights=absolute_weights,
+        directed=directed,
+        **reading,
+    )
+    graphs = [first] if against is None else [first, _read_like(first, against, reading)]
+    directed = first.origin.directed
+    networks = [_with_directions(each) if directed else each for each in graphs]
+    values = [edge_curvature(each, method, alpha, jobs=jobs, cluster=cluster) for each in networks]
+    network, summary = networks[0], []
+    if against is not None:
+        network, values, summary = _align(networks, values)
+        log.warning(" ".join(summary))
+
+    def table_per(what: str) -> pd.DataFrame:
+        if what == "node":
+            table = node_table(network, **_node_columns(network, values))
+        else:
+            table = edge_table(network, **_compared(values))
+        if directed:
+            table.attrs["directed"] = True  # for `Graph.to_networkx`
+        return table
+
+    table = table_per(per)
+    if output is not None:
+        title = " against ".join(source_name(each) for each in graphs)
+        summary.insert(0, _describe(method, alpha, first.weighting, directed))
+        write_results(output, network, table, table_per, f"Curvature of {title}", summary)
+    return table
 
 
-def edge_table(graph: Graph, **columns: Array) -> pd.DataFrame:
+def edge_table(graph: Network, **columns: Array) -> pd.DataFrame:
     """One row an edge, in the input's order and direction."""
     (ends, order), ids = graph.listed(), pd.Series(graph.ids).infer_objects().array
     names = {"source": ids.take(ends[:, 0]), "target": ids.take(ends[:, 1])}
-    return pd.DataFrame(names | {name: values[order] for name, values in columns.items()})
+    ordered = {name: values[order] for name, values in columns.items()}
+    return pd.DataFrame(names | ordered, copy=False)
 
 
-def node_table(graph: Graph, **columns: Array) -> pd.DataFrame:
+def node_table(graph: Network, **columns: Array) -> pd.DataFrame:
     return pd.DataFrame({"node": graph.ids, **columns}).infer_objects()
+
+
+def source_name(graph: Graph) -> str:
+    return graph.inputs[0].source if graph.inputs else "the network"
+
+
+def _read_like(first: Graph, source: Any, reading: dict[str, Any]) -> Graph:
+    if isinstance(source, Graph):
+        if source.weighting != first.weighting:
+            raise InputError(
+                f"the first network was made with --weights {first.weighting}, and the second with "
+                f"--weights {source.weighting}. Curvatures compare only if the two agree"
+            )
+        return source
+    return read_graph(
+        source,
+        weights=first.weighting,
+        min_weight=first.min_weight,
+        absolute_weights=first.absolute_weights,
+        directed=first.origin.directed,
+        **reading,
+    )
+
+
+def _with_directions(graph: Graph) -> Digraph:
+    if graph.origin.symmetric:
+        log.warning("%s is undirected, so each edge runs both ways.", source_name(graph))
+    return graph.with_directions()
+
+
+def _compared(values: Sequence[Array]) -> Columns:
+    if len(values) == 1:
+        return {"curvature": values[0]}
+    return {"curvature": values[0], "against": values[1], "difference": values[0] - values[1]}
+
+
+def _node_columns(network: Network, values: Sequence[Array]) -> Columns:
+    columns = _compared([node_curvature(network, each) for each in values])
+    if isinstance(network, Digraph):
+        for prefix, each in zip(("", "against_"), values, strict=False):
+            columns[f"{prefix}incoming"] = node_curvature(network, each, end=1)
+            columns[f"{prefix}outgoing"] = node_curvature(network, each, end=0)
+    return columns
+
+
+def _align(
+    networks: Sequence[Network], values: Sequence[Array]
+) -> tuple[Network, list[Array], list[str]]:
+    """The union of two networks, each one's values on its edges, and what they have in common.
+
+    What only the second network has comes last, and a missing value is NaN.
+    """
+    first, second = networks
+    index = find(second.ids, first.ids)
+    new_nodes = index == UNKNOWN
+    index[new_nodes] = first.n_nodes + np.arange(new_nodes.sum())
+    ids = np.concatenate([first.ids, second.ids[new_nodes]])
+    shown = np.concatenate([first.shown, second.shown[new_nodes]])
+    (first_ends, first_order), (second_ends, second_order) = first.listed(), second.listed()
+    ends = np.concatenate([first_ends, index[second_ends]])
+    forward = ends[:, 0] < ends[:, 1]
+    keys = 2 * pair_keys(ends, len(ids)) + forward * isinstance(first, Digraph)
+    rows, distinct = pd.factorize(keys)
+    aligned = [np.full(len(distinct), np.nan) for _ in networks]
+    aligned[0][: len(first_ends)] = values[0][first_order]
+    aligned[1][rows[len(first_ends) :]] = values[1][second_order]
+    kept, position = np.unique(rows, return_index=True)[1], np.arange(len(distinct))
+    union: Network = Digraph(ids, shown, ends[kept], position)
+    if isinstance(first, Graph):
+        union = Graph(ids, np.sort(ends[kept], axis=1), position, ~forward[kept], names=shown)
+    summary = [
+        _overlap("edge", len(first_ends), len(second_ends), len(distinct)),
+        _overlap("node", first.n_nodes, second.n_nodes, len(ids)),
+    ]
+    if new_nodes.all():
+        summary.append(
+            f"Their ids may be of different kinds, such as {first.ids[0]} and {second.ids[0]}."
+        )
+    return union, aligned, summary
+
+
+def _overlap(noun: str, first: int, second: int, union: int) -> str:
+    return (
+        f"Both networks have {counted(first + second - union, noun)}; {union - second:,} only in "
+        f"the first, and {union - first:,} only in the second."
+    )
+
+
+def _describe(method: str, alpha: float, weighting: Weighting, directed: bool) -> str:
+    details = [f"α = {alpha:g}"] * (method in TAKES_ALPHA)
+    details += [f"weights as {weighting}s"] * (weighting != "ignore")
+    details += ["directed edges"] * directed
+    return f"The method is {method}{', with ' * bool(details)}{' and '.join(details)}."

@@ -67,6 +67,7 @@ def read_graphml(text: Text, weight: str | None, node_names: str | None) -> Edge
         document.directed,
         names=names,
         weight_advice=advice,
+        symmetric=not document.directed,
     )
 
 

@@ -58,6 +58,7 @@ def read_matrix_market(text: Text) -> EdgeRows:
         read,
         ids,
         banner[4] == "general",
+        symmetric=banner[4] != "general",
     )
 
 

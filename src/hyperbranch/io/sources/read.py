@@ -68,7 +68,9 @@ class SourceReader:
             weights=None if weights is None else lambda: weights()[kept],
             lone=objects([]),
         )
-        network = build_graph(matched, "ignore" if weights is None else "strength")
+        network = build_graph(
+            matched, "ignore" if weights is None else "strength", None, self.graph.absolute_weights
+        )
         strengths = network.adjacency
         if network.weights is not None:
             strengths = network.matrix((network.weights / network.weights.max()).astype("f"))

@@ -21,7 +21,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from hyperbranch.data.stored import Array
-from hyperbranch.ricci.ranked import Ranked
+from hyperbranch.ricci.adjacency import SortedEdges
 from hyperbranch.runtime.compiled import kernel
 
 FULL = -1
@@ -81,9 +81,9 @@ class Flow(NamedTuple):
     queue: Array
 
 
-def workspace(ranked: Ranked, hubs: Hubs, degree: int, size: int) -> tuple[Around, Flow]:
+def workspace(edges: SortedEdges, hubs: Hubs, degree: int, size: int) -> tuple[Around, Flow]:
     """Zeroed room for edges whose ends have at most this degree. Untouched pages cost nothing."""
-    nodes = len(ranked.starts)
+    nodes = len(edges.adjacency.starts)
     words = degree // 64 + 1 + hubs.reach.shape[2]
     around = Around(
         np.zeros(nodes, np.uint32),
@@ -111,7 +111,7 @@ def _count_bits(_context: Any, bits: Any) -> Any:
 
 @kernel(_nrt=False)
 def curve_edges(
-    ranked: Ranked,
+    edges: SortedEdges,
     hubs: Hubs,
     masses: Array,
     alpha: float,
@@ -124,24 +124,24 @@ def curve_edges(
 
     `masses` has each slot's share of WHOLE, or is empty for an even spread.
     """
-    starts, even, centre, base = ranked.starts, len(masses) == 0, -1, np.int64(0)
+    starts, even, centre, base = edges.adjacency.starts, len(masses) == 0, -1, np.int64(0)
     for done in range(len(out)):
-        v, slot = np.int64(ranked.high[start + done]), np.int64(ranked.slot[start + done])
-        u = np.int64(ranked.neighbours[slot])
+        v, slot = np.int64(edges.v[start + done]), np.int64(edges.slot[start + done])
+        u = np.int64(edges.adjacency.neighbours[slot])
         low, high = np.int64(starts[u + 1] - starts[u]), np.int64(starts[v + 1] - starts[v])
         whole, back = (low * high, low) if even else (WHOLE, masses[slot])
         if low == 1:
             out[done] = 2 * min(alpha, (1 - alpha) * back / whole)
             continue
         if v != centre:
-            centre, base = v, _survey(ranked, hubs, masses, around, flow.columns, v)
+            centre, base = v, _survey(edges, hubs, masses, around, flow.columns, v)
             if base == FULL:
                 return done
         unit = low if even else 0
-        count, own, surplus, shared, deficit = _list_rows(ranked, masses, around, flow, u, v, unit)
+        count, own, surplus, shared, deficit = _list_rows(edges, masses, around, flow, u, v, unit)
         # κ is linear in α from this point up (Bourne, Cushing, Liu, Münch and Peyerimhoff).
         linear = alpha >= 0.5 or (even and alpha * (high + 1) >= 1)
-        gain, level_gain = _gains(ranked, hubs, around, flow, v, base, count, unit, linear)
+        gain, level_gain = _gains(edges, hubs, around, flow, v, base, count, unit, linear)
         if gain == FULL:
             return done
         _unlist_rows(around, flow, u, count)
@@ -167,13 +167,13 @@ def _meet(around: Around, node: int) -> Any:
 
 @inner
 def _survey(
-    ranked: Ranked, hubs: Hubs, masses: Array, around: Around, columns: Array, v: int
+    edges: SortedEdges, hubs: Hubs, masses: Array, around: Around, columns: Array, v: int
 ) -> int:
     """Number v's neighbours as columns, and give each node the set of those that it touches.
 
     Hubs are not walked. Their columns lie as in `hubs.reach`, from the word that is returned.
     """
-    starts, neighbours, pieces = ranked.starts, ranked.neighbours, around.pieces
+    starts, neighbours, pieces = edges.adjacency.starts, edges.adjacency.neighbours, around.pieces
     for index in range(1, around.used[0]):
         around.place[around.met[index].node] = 0
     around.used[0] = 1
@@ -208,7 +208,7 @@ def _survey(
 
 @inner
 def _list_rows(
-    ranked: Ranked, masses: Array, around: Around, flow: Flow, u: int, v: int, unit: int
+    edges: SortedEdges, masses: Array, around: Around, flow: Flow, u: int, v: int, unit: int
 ) -> tuple[int, int, int, int, int]:
     """List u's other neighbours, and flag the columns that are u or common neighbours.
 
@@ -216,12 +216,12 @@ def _list_rows(
     their surplus, what they hold of v's spread, and their deficit.
     A column's room is `unit` plus its `room` field: one is 0 for even spreads, the other if not.
     """
-    high = np.int64(ranked.starts[v + 1] - ranked.starts[v])
+    high = np.int64(edges.adjacency.starts[v + 1] - edges.adjacency.starts[v])
     count = own = surplus = shared = deficit = 0
     column = around.met[around.place[u]].column - 1
     flow.words[column >> 6].shut = flow.words[column >> 6].common = 1 << (column & 63)
-    for slot in range(ranked.starts[u], ranked.starts[u + 1]):
-        x = ranked.neighbours[slot]
+    for slot in range(edges.adjacency.starts[u], edges.adjacency.starts[u + 1]):
+        x = edges.adjacency.neighbours[slot]
         if x == v:
             continue
         row = flow.rows[count]
@@ -262,7 +262,7 @@ def _unlist_rows(around: Around, flow: Flow, u: int, count: int) -> None:
 
 @inner
 def _gains(
-    ranked: Ranked,
+    edges: SortedEdges,
     hubs: Hubs,
     around: Around,
     flow: Flow,
@@ -293,7 +293,7 @@ def _gains(
                 entry.bits = entry.adjacent & ~barred
                 options |= entry.bits
             if distant:
-                top = _add_distant(ranked, hubs, around, flow, v, base, row, top)
+                top = _add_distant(edges, hubs, around, flow, v, base, row, top)
                 if top == FULL:
                     return FULL, 0
             row.covered = 0
@@ -347,14 +347,21 @@ def _enter_rows(hubs: Hubs, around: Around, flow: Flow, v: int, base: int, count
 
 @inner
 def _add_distant(
-    ranked: Ranked, hubs: Hubs, around: Around, flow: Flow, v: int, base: int, row: Any, top: int
+    edges: SortedEdges,
+    hubs: Hubs,
+    around: Around,
+    flow: Flow,
+    v: int,
+    base: int,
+    row: Any,
+    top: int,
 ) -> int:
     """Move a row to the top of the entries, and add the uncovered columns two hops from it."""
     met = _meet(around, np.int64(row.node))
     if met.far == 0:
         if around.used[1] + base + hubs.reach.shape[2] >= len(around.pieces):
             return FULL
-        _reach_two_hops(ranked, hubs, around, flow, v, base, met)
+        _reach_two_hops(edges, hubs, around, flow, v, base, met)
     if top + row.end - row.start + met.far_end - met.far > len(flow.entries):
         return FULL
     start = top
@@ -373,10 +380,15 @@ def _add_distant(
 
 @inner
 def _reach_two_hops(
-    ranked: Ranked, hubs: Hubs, around: Around, flow: Flow, v: int, base: int, met: Any
+    edges: SortedEdges, hubs: Hubs, around: Around, flow: Flow, v: int, base: int, met: Any
 ) -> None:
     """Store the set of columns that share a neighbour with a node."""
-    starts, neighbours, pieces, words = ranked.starts, ranked.neighbours, around.pieces, flow.words
+    starts, neighbours, pieces, words = (
+        edges.adjacency.starts,
+        edges.adjacency.neighbours,
+        around.pieces,
+        flow.words,
+    )
     x = met.node
     met.far = top = around.used[1]
     if x >= hubs.first and starts[v + 1] - starts[v] < starts[x + 1] - starts[x]:
