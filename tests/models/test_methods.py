@@ -40,7 +40,10 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
                 "boosted",
             )
         ),
-        *(("labels", name, 0.7) for name in ("khime", "poincare", "vote", "spectral")),
+        *(
+            ("labels", name, 0.7)
+            for name in ("khime", "poincare", "vote", "spectral", "kernel-ridge")
+        ),
     ],
 )
 def test_method_finds_the_planted_groups(fit, task, method, least):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import hyperbranch as hb
-from hyperbranch.data.building import with_nodes
+from hyperbranch.data.graph import with_nodes
 from hyperbranch.data.ids import objects
 from hyperbranch.io.sources import esm
 from hyperbranch.models.sources import further_networks, source_rows
@@ -141,15 +141,15 @@ def test_folder_with_new_weights_is_a_new_model(composition, write):
 
 
 @pytest.mark.slow
-def test_vector_is_the_mean_of_the_last_layer_over_all_pieces(cache, monkeypatch):
+def test_vector_is_the_mean_of_the_last_layer_over_the_first_residues(cache, monkeypatch):
     transformers = pytest.importorskip("transformers")
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
     except OSError:
         pytest.skip("the Hugging Face hub cannot be reached")
     model = transformers.EsmModel.from_pretrained(SMALL_MODEL, add_pooling_layer=False)
-    pieces = tokenizer(["MKTAYIAK", "QRQISFVK"], return_tensors="pt")
-    expected = model(**pieces).last_hidden_state[:, 1:-1].mean((0, 1)).detach()
+    tokens = tokenizer(["MKTAYIAKQR"], return_tensors="pt")
+    expected = model(**tokens).last_hidden_state[:, 1:-1].mean((0, 1)).detach()
     monkeypatch.setattr(esm, "MAX_RESIDUES", 10)
     (found,) = esm.embed_sequences(["MKTAYIAKQRQISFVK"], SMALL_MODEL)
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -11,6 +11,8 @@ from hyperbranch.data.sources import Source, unit_rows
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.taxonomy import Taxonomy
 
+HINTS = "hints"
+"""The name of the source that holds the hints that are labels."""
 DESCRIPTIONS = "descriptions"
 """The name of the source that holds the text of a GAF's column 10."""
 UNDATED = 99_999_999
@@ -77,7 +79,7 @@ class Hints(Stored, stored_as="Hints"):
         """TF-IDF over the hints' closure, apart for the taxonomy and for its other namespaces."""
         others = self._terms()[:, taxonomy.n_labels :]
         closures = {
-            "hints": taxonomy.close(self.labels()),
+            HINTS: taxonomy.close(self.labels()),
             "other namespaces": (others @ self.other_ancestors).sign(),
         }
         return [Source(name, "hints", tf_idf(rows)) for name, rows in closures.items() if rows.nnz]

@@ -9,6 +9,7 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.hints import Hints
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.taxonomy import Taxonomy
+from hyperbranch.data.weighing import Weighing
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,8 @@ class LabelProblem(Problem, stored_as="LabelProblem"):
     """(nodes, labels) int32: the earliest curated date of each of `direct` as YYYYMMDD, if any."""
     set_aside: SetAside | None = None
     hints: Hints | None = None
+    weighing: Weighing | None = None
+    """Set once in a fit, so that a refit scores on the scale that was calibrated."""
 
     @cached_property
     def closure(self) -> csr_array:

@@ -103,6 +103,7 @@ LABELS = {
     "vote": Method("baselines.labels.vote:NeighbourVote"),
     "spectral": Method("baselines.labels.ridge:SpectralRidge"),
     "ease": Method("baselines.labels.ease:Ease"),
+    "kernel-ridge": Method("kernel_ridge.labels:KernelRidge"),
 }
 METHODS = {"classes": CLASSES, "links": LINKS, "labels": LABELS}
 

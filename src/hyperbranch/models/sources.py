@@ -11,6 +11,7 @@ from scipy import sparse
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.sources import Matrix, Source, unit_rows
+from hyperbranch.models.sharpness import sharpened
 
 _networks: WeakKeyDictionary[Source, Graph] = WeakKeyDictionary()
 
@@ -52,8 +53,7 @@ def network_rows(strengths: sparse.csr_array, sharpness: float) -> sparse.csr_ar
 
     W is the strengths to the power of `sharpness`, and D holds the row sums of W + I.
     """
-    weights = strengths.copy()
-    weights.data **= sharpness
+    weights = sharpened(strengths, sharpness)
     has_edges = (np.diff(weights.indptr) > 0).astype(np.float32)
     weights = weights + sparse.diags_array(has_edges)
     return unit_rows(weights @ sparse.diags_array(np.maximum(weights.sum(axis=0), 1) ** -0.5))

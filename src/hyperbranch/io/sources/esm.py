@@ -1,12 +1,10 @@
 """One vector a protein, from an ESM-2 language model (Lin et al., Science 2023), with a cache.
 
-A protein's vector is the mean of the model's last layer over all its residues. A long protein is
-read whole, in equal pieces of at most MAX_RESIDUES.
+A protein's vector is the mean of the model's last layer over its first MAX_RESIDUES residues.
 """
 
 import hashlib
 import logging
-import math
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -25,10 +23,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "facebook/esm2_t12_35M_UR50D"
 MAX_RESIDUES = 510
-"""Of a piece. ESM-2 can read 1,022, but attention then makes each residue cost half as much again.
-
-The cache's vectors were computed with this length: to change it, rename the cache's table.
-"""
+"""ESM-2 can read 1,022, but attention then makes each residue cost about a third more."""
 
 _TABLE = """CREATE TABLE IF NOT EXISTS mean_vectors
     (model TEXT, sequence BLOB, vector BLOB, PRIMARY KEY (model, sequence))"""
@@ -39,7 +34,7 @@ def embed_sequences(
 ) -> Array:
     """(sequences, dimensions) float32. The model is loaded only if the cache lacks a sequence."""
     check_device(device)
-    key = _model_key(model)
+    key, sequences = _model_key(model), [sequence[:MAX_RESIDUES] for sequence in sequences]
     with closing(_open_cache()) as cache:
         query = "SELECT vector FROM mean_vectors WHERE model = ? AND sequence = ?"
         vectors = {
@@ -91,20 +86,17 @@ def _model_key(model: str) -> str:
 
 
 def _embed(sequences: list[str], model: str, device: str, jobs: int) -> Iterator[tuple[str, Array]]:
-    """Each piece is read alone, so that a vector never depends on the other sequences."""
+    """Each is read alone, so that its vector never depends on the other sequences."""
     tokenizer, network = _load(model)
     import torch
 
     log.info("Reading %s sequences with %s.", f"{len(sequences):,}", model)
     network.to(device).eval()
     for sequence in track(sequences, "Sequences", len(sequences)):
-        length = math.ceil(len(sequence) / math.ceil(len(sequence) / MAX_RESIDUES))
-        pieces = [sequence[start : start + length] for start in range(0, len(sequence), length)]
+        # The spaces make each letter one token, also a letter that the model does not know.
+        tokens = tokenizer(" ".join(sequence), return_tensors="pt").to(device)
         with limited_threads(jobs), torch.inference_mode():
-            # The spaces make each letter one token, also a letter that the model does not know.
-            tokens = (tokenizer(" ".join(piece), return_tensors="pt") for piece in pieces)
-            layers = [network(**each.to(device)).last_hidden_state[0, 1:-1] for each in tokens]
-            vector = torch.cat(layers).float().mean(0).cpu().numpy()
+            vector = network(**tokens).last_hidden_state[0, 1:-1].float().mean(0).cpu().numpy()
         yield sequence, vector
 
 

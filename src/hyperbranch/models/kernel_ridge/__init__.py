@@ -1,0 +1,1 @@
+"""`kernel-ridge`: ridge regression on a weighted sum of kernels, one for each source."""

@@ -1,0 +1,125 @@
+"""Weighing the sources of a label problem, on annotations that are hidden from it."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hyperbranch.data.hints import tf_idf
+from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.sources import Source
+from hyperbranch.data.splits import hide_annotations, with_hints_before, without_annotations
+from hyperbranch.data.stored import Array
+from hyperbranch.data.weighing import KernelWeights, Weighing
+from hyperbranch.metrics.labels import fmax
+from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.kernel_ridge.kernels import Kernel, source_kernels
+from hyperbranch.models.kernel_ridge.losses import RankingLoss, SquaredLoss
+from hyperbranch.models.kernel_ridge.solvers import MAX_EXACT
+from hyperbranch.models.kernel_ridge.weights import (
+    MAX_HELD_OUT,
+    MIN_HELD_OUT,
+    HeldOut,
+    Validation,
+    kernel_sharpness,
+    learn_weights,
+    training_sample,
+)
+from hyperbranch.models.sources import all_sources, strengths
+
+ANNOTATIONS = "annotations"
+"""The kernel of the nodes' own annotations, which only the nodes that have some can use."""
+
+_STEEPNESS = 3.0
+_NEWEST = 0.25
+_SPLIT = 31  # a stream of random numbers
+
+
+def label_sources(problem: LabelProblem) -> list[Source]:
+    hints = [] if problem.hints is None else problem.hints.sources(problem.taxonomy)
+    return [*all_sources(problem.graph), *hints]
+
+
+def label_kernels(
+    problem: LabelProblem, sharpness: dict[str, float], steepness: float
+) -> dict[str, Kernel]:
+    kernels = source_kernels(label_sources(problem), sharpness, steepness)
+    return kernels | {ANNOTATIONS: Kernel(tf_idf(problem.closure))}
+
+
+def weigh_sources(problem: LabelProblem, seed: int) -> Weighing:
+    """The problem's own weighing, if it has one."""
+    if problem.weighing is not None:
+        return problem.weighing
+    rng = np.random.default_rng([seed, _SPLIT])
+    training, hidden = _split(problem, rng)
+    annotated, unannotated = _annotated(training, hidden, rng), _unannotated(training, hidden, rng)
+    sharpness = {
+        source.name: kernel_sharpness(source.rows, unannotated or annotated)
+        for source in all_sources(problem.graph)
+        if source.kind == "network"
+    }
+    exact = bool(np.count_nonzero(known_labels(problem)) <= MAX_EXACT)
+    steepness = _STEEPNESS if exact else 0.0
+    kernels = label_kernels(training, sharpness, steepness)
+
+    def learn(held_out: HeldOut | None, weight: float, hint: float) -> KernelWeights:
+        guess = KernelWeights(dict.fromkeys(kernels, weight), hint=hint)
+        return learn_weights(Validation(held_out, kernels), guess) if held_out else guess
+
+    first = learn(annotated, weight=0.1, hint=0.05)
+    del kernels[ANNOTATIONS]
+    return Weighing(first, learn(unannotated, weight=0.3, hint=0.1), sharpness, steepness, exact)
+
+
+def _split(problem: LabelProblem, rng: np.random.Generator) -> tuple[LabelProblem, csr_array]:
+    """Hide the newest quarter of the annotations or, without enough dates, some at random."""
+    total = problem.direct.nnz
+    if problem.dates is not None and problem.dates.nnz:
+        cut = int(np.quantile(problem.dates.data, 1 - _NEWEST, method="higher"))
+        hidden = (problem.dates >= cut).astype(np.float32)
+        if _NEWEST / 2 * total <= hidden.nnz <= 2 * _NEWEST * total:
+            return with_hints_before(without_annotations(problem, hidden), cut), hidden
+    nodes = min(np.count_nonzero(known_labels(problem)) // 5, MAX_HELD_OUT)
+    hidden = hide_annotations(problem, nodes, min(total // 8, 2 * MAX_HELD_OUT), rng)
+    return without_annotations(problem, hidden), hidden
+
+
+def _annotated(
+    problem: LabelProblem, hidden: csr_array, rng: np.random.Generator
+) -> HeldOut | None:
+    """Nodes that keep some annotations. Their hidden ones are to rank first."""
+    labels = np.flatnonzero(problem.direct.sum(axis=0))
+    missing = (hidden > problem.closure).astype(np.float32)[:, labels]
+    nodes, training = _sample((known_labels(problem) > 0) & (missing.sum(axis=1) > 0), problem, rng)
+    if len(nodes) < MIN_HELD_OUT:
+        return None
+    implied = problem.taxonomy.close(hidden[nodes])[:, labels]
+    loss = RankingLoss(missing[nodes], implied, problem.closure[nodes][:, labels])
+    hints = problem.hints and problem.hints.labels()[nodes][:, labels]
+    return HeldOut(nodes, training, problem.direct[training][:, labels], loss, hints)
+
+
+def _unannotated(
+    problem: LabelProblem, hidden: csr_array, rng: np.random.Generator
+) -> HeldOut | None:
+    """Nodes that keep none. The closure of their hidden ones is to be predicted."""
+    taxonomy = problem.taxonomy
+    labels = np.flatnonzero((problem.closure.sum(axis=0) > 0) & ~taxonomy.is_root)
+    truth = taxonomy.close(hidden)[:, labels]
+    nodes, training = _sample((known_labels(problem) == 0) & (truth.sum(axis=1) > 0), problem, rng)
+    if len(nodes) < MIN_HELD_OUT:
+        return None
+    loss = SquaredLoss(
+        truth[nodes], lambda scores, true: fmax(scores.clip(0, 1), true, true.sum(axis=1))
+    )
+    hints = problem.hints and taxonomy.close(problem.hints.labels()[nodes])[:, labels]
+    return HeldOut(nodes, training, problem.closure[training][:, labels], loss, hints)
+
+
+def _sample(
+    eligible: Array, problem: LabelProblem, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Nodes to hold out, which leave at least half of the annotated, and nodes to train on."""
+    annotated = np.flatnonzero(known_labels(problem))
+    nodes = rng.permutation(np.flatnonzero(eligible))[: min(MAX_HELD_OUT, len(annotated) // 2)]
+    others = np.setdiff1d(annotated, nodes)
+    return nodes, training_sample(strengths(problem.graph), others, nodes, rng)

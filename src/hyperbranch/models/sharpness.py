@@ -1,0 +1,48 @@
+"""Choosing how sharply the strengths of edges count: each is raised to a power."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hyperbranch.data.sources import unit_rows
+
+POWERS = (1.0, 2.0, 4.0, 0.0)
+"""Of two that do equally well, the earlier is chosen. With 0, all edges count alike."""
+
+_MAX_NODES = 2000
+_RANGE = 1e4
+"""Within this factor of the unit, the square of a strength's fourth power fits in float32."""
+
+
+def vote_sharpness(strengths: csr_array, targets: csr_array) -> float:
+    """The power with which the vote of a node's neighbours is nearest in angle to its targets.
+
+    `targets` is (nodes, labels or classes), with empty rows for the nodes that have none. A node
+    has no vote of its own, so this is leave-one-out validation.
+    """
+    if not is_weighted(strengths):
+        return POWERS[0]
+    known = np.flatnonzero(np.diff(targets.indptr))
+    nodes = known[:: max(len(known) // _MAX_NODES, 1)]
+    neighbours, truth = strengths[nodes], unit_rows(targets[nodes])
+
+    def agreement(power: float) -> float:
+        return round((unit_rows(sharpened(neighbours, power) @ targets) * truth).sum(), 4)
+
+    return max(POWERS, key=agreement)
+
+
+def is_weighted(strengths: csr_array) -> bool:
+    return bool(strengths.nnz and strengths.data.min() < strengths.data.max())
+
+
+def sharpened(strengths: csr_array, power: float) -> csr_array:
+    """The strengths to this power, in units of a typical node's strongest edge.
+
+    In units of the strongest of all, one outlier would make every other edge count for nothing.
+    """
+    if not strengths.nnz:
+        return strengths
+    starts = strengths.indptr[:-1][np.diff(strengths.indptr) > 0]
+    unit = np.median(np.maximum.reduceat(strengths.data, starts))
+    values = np.clip(strengths.data / unit, 1 / _RANGE, _RANGE) ** power
+    return csr_array((values, strengths.indices, strengths.indptr), strengths.shape)
