@@ -47,7 +47,8 @@ def encode(value: Any, arrays: dict[str, Array], *, essentials: bool = False) ->
         fields = {
             value.stored_fields.get(field.name, field.name): write(getattr(value, field.name))
             for field in dataclasses.fields(value)
-            if not essentials or (field.compare and not _is_empty(getattr(value, field.name)))
+            if field.metadata.get("stored", True)
+            and (not essentials or (field.compare and not _is_empty(getattr(value, field.name))))
         }
         return {"record": value.stored_as, "fields": fields}
     raise InputError(
