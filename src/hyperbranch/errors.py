@@ -1,4 +1,4 @@
-"""The one error that the user can mend, and how messages name options.
+"""The error for bad input, and how messages name options.
 
 Messages are written with the command line's flags. A caller in Python reads the keyword instead:
 `--min-weight 700` becomes `min_weight=700`.
@@ -16,11 +16,14 @@ _FLAG = re.compile(
     r"(?<![^\s(`])--([a-z]+(?:-[a-z]+)*)"
     rf"""(?: (\w+(?:,\w+)+|[A-Z]+\b|\d+(?:\.\d+)?\b|(?:{_CHOICES})\b|"[^"]*"))?"""
 )
+_SWITCHES = {
+    "absolute-weights", "directed", "fold", "hints", "resume", "skip-unknown", "unrecorded",
+}  # fmt: skip
 _KEYWORDS = {"config": "settings", "set": "settings", "network": "networks"}
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file and line, where there is one, and the mend."""
+    """Bad input. The message names the file and line, where there is one, and what to do."""
 
     def __str__(self) -> str:
         return spell_options(super().__str__())
@@ -43,6 +46,8 @@ def command_line() -> Iterator[None]:
 
 def _as_keyword(flag: re.Match[str]) -> str:
     name, value = flag[1], flag[2] or ""
+    if name in _SWITCHES:
+        return f"{name.replace('-', '_')}=True {value}".rstrip()
     is_text = "," in value or value.islower()
     quoted = f'"{value}"' if is_text and not value.startswith('"') else value
     return f"{_KEYWORDS.get(name, name.replace('-', '_'))}={quoted}"

@@ -47,6 +47,8 @@ NEGATIONS = {
     "column 3": "g1 GO:1 IDA\ng2 GO:1 NOT\n",
     "column 4": "g1\tGO:1\tIDA\ng2\tGO:1\tIDA\tNOT\n",
     "column 5": "g1\tGO:1\tIDA\tx\tx\ng2\tGO:1\tIDA\tx\tNOT|enables\n",
+    "any relation": "g1\tGO:1\tIDA\tnot available\ng2\tGO:1\tIDA\tNOT expressed_in\n",
+    "value": "node,label,value\ng1,GO:1,TRUE\ng2,GO:1,FALSE\n",
     "between": "g1 enables GO:1\ng2 NOT GO:1\n",
     "flag": "node,label,negated\ng1,GO:1,FALSE\ng2,GO:1,TRUE\n",
     "present": "node,label,present\ng1,GO:1,1\ng2,GO:1,0\n",
@@ -78,12 +80,30 @@ def test_unnamed_yes_or_no_is_refused_with_advice_that_works(write):
         ("x.csv", "source,target,linked\na,b,1\nb,c,0\n"),
         ("x.csv", "source,target,kind\na,b,binds\nb,c,NOT\n"),
         ("x.sif", "a pp b\nb NOT c\n"),
+        ("x.csv", "source,target,label\na,b,binds\nb,c,NOT\n"),
+        ("x.txt", "a b {'weight': 1}\nb c {'weight': 2, 'negated': True}\n"),
+        ("x.txt", "a b {'kind': 'binds'}\nb c {'kind': 'NOT'}\n"),
+        ("x.txt", "#ID(s) interactor A\tID(s) interactor B\tNegative\na\tb\tfalse\nb\tc\ttrue\n"),
     ],
 )
 def test_negated_edge_is_no_edge(write, name, content):
     graph = hb.read_graph(write(name, content))
     assert edges(graph) == {frozenset("ab")}
     assert "dropped 1 row: negated" in told(graph)
+
+
+def test_column_that_may_reverse_a_row_is_never_merely_unused(write):
+    with pytest.raises(hb.InputError, match="line 3: 'negated' seems to say"):
+        label(write("x.csv", "node,label,negated\ng1,GO:1,\ng2,GO:1,x\n"))
+    problem = label(write("x.csv", "node,label,reviewed\ng1,GO:1,yes\ng2,GO:1,no\n"))
+    assert (len(pairs(problem)), "'reviewed' holds yes and no" in told(problem)) == (2, True)
+
+
+def test_swapped_annotation_columns_are_refused_with_advice_that_works(write):
+    path = write("x.txt", "GO:1 g1\n")
+    with pytest.raises(hb.InputError, match='annotation_columns="2,1"'):
+        label(path)
+    assert pairs(label(path, annotation_columns="2,1")) == {("g1", "GO:1")}
 
 
 def test_not_of_a_parent_conflicts_with_its_child():
@@ -110,6 +130,7 @@ def test_weaker_relations_are_counted(write):
     [
         "child\tparent\trelation\nb\ta\tisa\nc\tb\tpart of\na\tc\tregulates\n",
         "b a is_a\nc b part_of\na c regulates\n",
+        "subject,predicate,object\nb,rdfs:subClassOf,a\nc,part_of,b\na,regulates,c\n",
         "b is_a a\nc part_of b\na regulates c\n",
     ],
 )
@@ -117,6 +138,11 @@ def test_taxonomy_table_keeps_only_ancestry(write, content, caplog):
     taxonomy = hb.read_taxonomy(write("x.txt", content))
     assert taxonomy.ids[taxonomy.edges].tolist() == [["b", "a"], ["c", "b"]]
     assert "dropped 1 row: the relation regulates" in caplog.text
+
+
+def test_relations_without_any_ancestry_are_not_taken_for_names(write):
+    with pytest.raises(hb.InputError, match="Its relations are has_part, regulates"):
+        hb.read_taxonomy(write("x.txt", "a r has_part\nb r regulates\n"))
 
 
 def test_conditional_obo_edge_makes_no_cycle(write, caplog):
@@ -241,6 +267,20 @@ def test_square_matrix_is_refused_however_it_is_labelled(write, size, labels):
 
 
 @pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        ('"a" "b" "c"\n"a" 0 1 1\n"b" 1 0 0\n"c" 1 0 0\n', "a matrix"),
+        ("gene,a,b\na,1,−0.2\nb,−0.2,1\n", "a matrix"),
+        ("1 2 3 4\n2 3\n3 4\n", "an adjacency list"),
+        ("a\tb\nb\tc\td\nc\te\tf\tg\nd\th\ti\tj\tk\n", "an adjacency list"),
+    ],
+)
+def test_matrix_or_adjacency_list_is_no_list_of_edges(write, content, kind):
+    with pytest.raises(hb.InputError, match=f"looks like {kind}"):
+        hb.read_graph(write("x.txt", content))
+
+
+@pytest.mark.parametrize(
     "rows",
     ["1 2 3\n2 3 1\n3 1 2\n", "0 1 5\n1 2 1\n2 0 1\n", "1 2 1 7\n2 3 1 8\n3 4 1 9\n4 1 1 9\n"],
 )
@@ -295,6 +335,7 @@ PUBLISHED = {
     "UniProtKB\tP1\tg1\tenables\tGO:1\tx\tECO:1\tIDA\t9606\t20200101\n"
     "UniProtKB\tP2\tg2\tenables\tGO:1\tx\tECO:2\tND\t9606\t20200101\n",
     "HPO": "ncbi_gene_id\tgene_symbol\thpo_id\thpo_name\tfrequency\n10\tg1\tGO:1\ta name\t-\n",
+    "UniProt": "Entry\tGene Names\tGene Ontology IDs\ng1\tA B\tGO:1\ng2\tC\t\n",
     "broken GAF": gaf_line("", "g2", "GO:1") + gaf_line("P1", "g1", "GO:1"),
     "cut GAF": gaf_line("P1", "g1", "GO:1") * 200 + "UniProtKB\tP2\tg2",
 }
@@ -344,6 +385,11 @@ def test_roots_alone_are_labels_that_can_be_predicted(write, content):
     assert taxonomy.ids.tolist() == ["a", "b", "c"]
     model = hb.LabelPredictor("frequency").fit(NETWORK, taxonomy, [("g1", "a"), ("g2", "b")])
     assert {"a", "b"} <= set(model.predict(["g3"], top="all")["label"]) <= {"a", "b", "c"}
+
+
+def test_flat_labels_under_a_heading_may_hold_spaces(write):
+    taxonomy = hb.read_taxonomy(write("x.txt", "label\nlung cancer\nasthma\n"))
+    assert taxonomy.ids.tolist() == ["asthma", "lung cancer"]
 
 
 EDGE = '<graphml><graph><edge source="é" target="b"/></graph></graphml>'

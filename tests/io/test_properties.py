@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import random
+import re
+from contextlib import suppress
 
 import pytest
 
@@ -52,6 +54,46 @@ def test_any_bytes_give_a_result_or_an_input_error(write, name):
         except hb.InputError as error:
             refused += bool(str(error))
     assert refused
+
+
+GAF_ROW = "DB\ta\tA\t{}\ta\tref\tIDA\t\tP\tname\tx|y\tprotein\ttaxon:1\t20200101\tDB\t\tDB:a-2\n"
+VALID = {
+    "x.graphml": '<?xml version="1.0" encoding="UTF-8"?>\n<graphml><key id="w" for="edge" '
+    'attr.name="weight"><default>1</default></key><key id="n" for="node" attr.name="name"/>\n'
+    '<graph edgedefault="directed"><node id="a"><data key="n">A</data></node><node id="b"/>\n'
+    '<edge source="a" target="b"><data key="w">2</data></edge></graph></graphml>\n',
+    "x.mtx": "%%MatrixMarket matrix coordinate real general\n% note\n3 3 2\n1 2 0.5\n3 2 1\n",
+    "x.sif": "source\ttype\ttarget\tscore\na\tpp\tb\t1\nb\tpd\tc\t2\nlone\n",
+    "x.obo": "format-version: 1.2\n[Term]\nid: a\nname: A ! x\nis_a: b {x=1}\nalt_id: z\n\n[Term]\n"
+    "id: b\nrelationship: part_of c\n\n[Term]\nid: c\nis_obsolete: true\nreplaced_by: d\n",
+    "x.gaf": "!gaf-version: 2.2\n" + GAF_ROW.format("enables") + GAF_ROW.format("NOT"),
+    "x.gmt": "a\tfirst\ta\tb\n1\tsecond\tb\n",
+    "x.txt": "a b {'weight': 1, 'negated': False}\nb c {'weight': 2}\n",
+    "weights.csv": "1,2,3.5,1\n2,3,1,7\n3,1,2,9\n",
+    "features.csv": "node,x,kind,y\na,1.5,p,1\nb,NA,q,2\n1,2,p,3\n",
+    "annotations.tsv": "gene,term,evidence,date,negated\na,a,IDA,2020-01-01,no\nb,1,IEA,,yes\n",
+    "taxonomy.tsv": "child,parent,relation,name\na,b,is_a,A\nc,b,part_of,C\nb,,,B\n",
+}
+
+
+def mutated(content, rng):
+    """The content with a few of its words and marks removed, repeated or replaced."""
+    parts = re.findall(r"\w+|\W", content)
+    for _ in range(rng.randint(1, 3)):
+        parts[rng.randrange(len(parts))] = rng.choice(["", rng.choice(parts), rng.choice(WORDS)])
+    return "".join(parts)
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_valid_file_with_a_few_slips_gives_a_result_or_an_input_error(write, name):
+    """Random bytes seldom get past a format's first line, and these do."""
+    rng, accepted = random.Random(name), 0
+    READERS[name](write(name, VALID[name]))
+    for _ in range(100):
+        with suppress(hb.InputError):
+            READERS[name](write(name, mutated(VALID[name], rng)))
+            accepted += 1
+    assert 0 < accepted < 100
 
 
 def random_table(rng):

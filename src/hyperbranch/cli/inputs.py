@@ -28,9 +28,6 @@ _ANNOTATIONS = ("evidence", "hints", "annotation_columns", "taxon")
 
 def graph_from(given: Mapping[str, Any]) -> "hb.Graph":
     """The network, from those of a command's parameters that concern it."""
-    piped = [name for name, value in given.items() if name != "output" and str(value) == "-"]
-    if len(piped) > 1:
-        raise InputError(f"only one of {' and '.join(piped)} can be standard input. Give a file")
     return hb.read_graph(given["edges"], **{name: given[name] for name in _GRAPH if name in given})
 
 

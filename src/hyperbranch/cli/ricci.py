@@ -10,7 +10,6 @@ import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from
 from hyperbranch.cli.outputs import TABLES, check_output
-from hyperbranch.io.atomic import check_writable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,8 +95,7 @@ def _run(function: Callable[..., "pd.DataFrame"], context: Context) -> None:
 
 
 def _read(context: Context, output: Path | None) -> "hb.Graph":
-    if output is not None:
-        check_writable(output)
+    check_output(context, (*TABLES, ".graphml"))
     return graph_from(context.params)
 
 

@@ -36,7 +36,7 @@ _BETWEEN_LABELS = re.compile("[;,|]")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Annotations:
-    """Node–label pairs by name. They meet a network and a taxonomy in `fit`."""
+    """Node–label pairs by name, which `fit` matches to a network and a taxonomy."""
 
     nodes: Array
     labels: Array
@@ -75,13 +75,16 @@ def find_labels(taxonomy: Taxonomy, names: Array) -> Array:
 
 
 def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> LabelProblem:
-    """The problem. Its graph has the summary of the annotations, and their symbols as names."""
+    """Match the rows to nodes and labels, and count those that are dropped.
+
+    The result's graph gains the annotations' summary, and their symbols as the nodes' names.
+    """
     given, taxonomy = _one_label_a_row(given, taxonomy), with_common_root(taxonomy)
     summary, show = deepcopy(given.summary), given.show
     nodes = find_genes(graph, given.nodes, given.symbols, given.synonyms, given.databases, summary)
     labels = find_labels(taxonomy, given.labels)
     if (nodes == UNKNOWN).all():
-        raise no_overlap(summary.source, given.nodes, graph.ids)
+        raise no_overlap(summary.source, given.nodes, graph.ids, _advice_on_ids(given, taxonomy))
     kept = _filter_labels(given, taxonomy, labels, summary, _filter_evidence(given, summary))
     outside = kept & (nodes == UNKNOWN)
     unmatched = pd.unique(given.nodes[outside])
@@ -116,10 +119,23 @@ def match_annotations(graph: Graph, taxonomy: Taxonomy, given: Annotations) -> L
     return replace(problem, taxonomy=replace(taxonomy, other_namespaces=None))
 
 
+def _advice_on_ids(given: Annotations, taxonomy: Taxonomy) -> str:
+    """What to do about annotations whose ids match no node."""
+    aliases = "Give a table of both names with --aliases"
+    if not given.summary.layout.startswith("a table"):
+        return aliases
+    if (find_labels(taxonomy, given.nodes) >= 0).any():
+        return (
+            "Those ids are labels. If the second column has the nodes, add --annotation-columns "
+            "2,1. If each line lists the members of a set, end the file's name in .gmt"
+        )
+    return f"{aliases} or, if the nodes are in another column, add --annotation-columns A,B"
+
+
 def _with_hints(
     problem: LabelProblem, given: Annotations, nodes: Array, labels: Array, summary: InputSummary
 ) -> LabelProblem:
-    """Hints are the rows that the evidence or the namespace sets aside. None is ND or NOT."""
+    """Add as hints the rows that the evidence or the namespace filters out, except ND and NOT."""
     graph, taxonomy = problem.graph, problem.taxonomy
     evidence = pd.Series(np.full(len(nodes), "") if given.evidence is None else given.evidence)
     usable = (nodes >= 0) & ~given.negated & (evidence != "ND").to_numpy()

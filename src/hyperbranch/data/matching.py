@@ -141,12 +141,12 @@ def find_genes(
     )
     nodes, by_symbol = find(distinct, graph.ids), find(symbol, graph.ids)
     steps: dict[str, Callable[[], Array]] = {
-        "their database's prefix": lambda: find(prefixed, graph.ids),
-        "their id without its prefix": lambda: find(stripped, graph.ids),
-        f"their symbol{column}": lambda: by_symbol,
+        "the database's prefix": lambda: find(prefixed, graph.ids),
+        "the id without its prefix": lambda: find(stripped, graph.ids),
+        f"the symbol{column}": lambda: by_symbol,
         "an alias": lambda: find_aliases(graph, distinct),
-        "an alias that is their symbol": lambda: _unclaimed(find_aliases(graph, symbol), nodes),
-        "an alias with their database's prefix": lambda: find_aliases(graph, prefixed),
+        "an alias that is the symbol": lambda: _unclaimed(find_aliases(graph, symbol), nodes),
+        "an alias with the database's prefix": lambda: find_aliases(graph, prefixed),
         "a synonym (column 11)": lambda: _unclaimed(_by_synonym(graph, symbol, synonym), nodes),
     }
     for way, step in steps.items():

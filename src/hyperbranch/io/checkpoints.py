@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from hyperbranch.errors import InputError
+from hyperbranch.errors import InputError, spell_options
 from hyperbranch.io.archive import FORMAT_VERSION, read_archive, write_archive
 
 log = logging.getLogger(__name__)
@@ -73,8 +73,9 @@ class Checkpoints:
             if manifest["format_version"] == 1:
                 log.warning(
                     "The checkpoint in %s is from an earlier release, so it cannot be checked "
-                    "against the data. If the data has changed since, leave out --resume.",
+                    "against the data. If the data has changed since, leave out %s.",
                     folder,
+                    spell_options("--resume"),
                 )
 
     @cached_property

@@ -53,7 +53,7 @@ def read_annotation_rows(source: Any, columns: Any, taxon: str | int | None) -> 
 
 
 def _check_unnamed_evidence(table: Table) -> None:
-    """Without a header, the third column may hold anything."""
+    """Check that the third column of a table without a header really holds evidence codes."""
     cells, heading = table["evidence"], table.layout.heading(table.layout.columns["evidence"])
     distinct = [str(cell) for cell in pd.unique(cells) if cell != "" and not has_not(cell)]
     if not distinct or not EVIDENCE_CODES.isdisjoint(map(str.upper, distinct)):
@@ -66,8 +66,8 @@ def _check_unnamed_evidence(table: Table) -> None:
             "add --annotation-columns 1,2"
         )
     table.summary.notes.append(
-        f"{heading} is unused, since it holds no evidence codes, but {listed(distinct, 3)}. If "
-        "these are labels, give each a row, or join them by semicolons"
+        f"{heading} is read as evidence, but holds no known evidence code: {listed(distinct, 3)}. "
+        "If these are labels, give each a row, or join them with semicolons"
     )
 
 

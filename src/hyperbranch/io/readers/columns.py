@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from hyperbranch.data.summary import listed
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.cells import NUMBER, SEPARATORS, trimmed
-from hyperbranch.io.readers.lookalikes import is_matrix
+from hyperbranch.io.readers.lookalikes import is_adjacency_list, is_matrix
+from hyperbranch.io.readers.relations import is_yes_and_no
 from hyperbranch.io.readers.schemas import NUMBERED, Schema
 
 SAMPLE_ROWS = 200
@@ -47,6 +48,16 @@ def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], sour
     width = max((len(trimmed(row)) for row in sample), default=0)
     header = layout.header or [""] * width
     _refuse_matrix(layout.header, schema, sample, source)
+    if (
+        schema.role == "edges"
+        and not (layout.header or schema.chosen)
+        and is_adjacency_list(sample)
+    ):
+        raise InputError(
+            f"{source} looks like an adjacency list, with a node and all its neighbours on each "
+            "line. Give one line for each edge. If only the first two columns hold nodes, name "
+            "all the columns in a header that starts with source and target"
+        )
     found = schema.recognise(header)
     for role, name in zip(schema.roles, schema.chosen, strict=False):
         if role not in found:
@@ -66,12 +77,19 @@ def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], sour
             if column not in found.values()
             and any(any(row[column : column + 1]) for row in [header, *sample])
         ]
+    if schema.role in ("edges", "annotations") and not schema.chosen:
+        layout.notes += [
+            f"{layout.heading(column)} holds yes and no, and each row counts whichever it says. If "
+            "a no means that the row is false, give that column the heading present"
+            for column in layout.unused[:100]
+            if is_yes_and_no(row[column] for row in sample if column < len(row))
+        ]
 
 
 def _refuse_matrix(
     header: list[str] | None, schema: Schema, sample: list[list[str]], source: str
 ) -> None:
-    """A matrix's first two columns would pass for a list of pairs."""
+    """Refuse a matrix, whose first two columns would otherwise be read as a list of pairs."""
     if len(schema.required) != 2 or schema.chosen or schema.role == "text":
         return
     named = header is not None and set(schema.required) <= set(schema.recognise(header))
@@ -82,10 +100,9 @@ def _refuse_matrix(
         advice = f"Give one row for each entry that counts, with the columns {first} and {second}"
         if schema.role == "edges":
             advice += ", or save it as Matrix Market"
-        mend = f"add {schema.option} 1,2" if schema.option else "name those columns in a header"
         raise InputError(
             f"{source} looks like a matrix, and not like a list of pairs. {advice}. "
-            f"If it is such a list, {mend}"
+            "If it is such a list already, name those columns in a header"
         )
 
 

@@ -13,10 +13,18 @@ from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted, listed
 from hyperbranch.io.readers.cells import MISSING, NUMBER
 from hyperbranch.io.readers.organisms import keep_organism
-from hyperbranch.io.readers.schemas import EDGES, best_named, normalise, parse_columns
+from hyperbranch.io.readers.schemas import (
+    EDGES,
+    best_named,
+    negated_by_attribute,
+    normalise,
+    parse_columns,
+)
 from hyperbranch.io.readers.table import Table, read_table
 
-_DUMPED_KEY = re.compile(r"""[{,] ?['"]([^'"]{1,100})['"]:""")
+_DICTIONARY_KEY = re.compile(r"""[{,] ?['"]([^'"]{1,100})['"]:""")
+_MAX_SEARCHED_KEYS = 50
+"""Each key costs a pass over the rows."""
 
 
 def read_edge_list(source: Any, columns: Any, taxon: str | int | None = None) -> EdgeRows:
@@ -31,7 +39,7 @@ def read_edge_list(source: Any, columns: Any, taxon: str | int | None = None) ->
         notes.append(f"rows by type of interaction, all used alike: {listed(kinds)}")
     cells = table.columns.get("weight")
     if cells is not None and str(cells[0]).startswith("{"):
-        cells = _from_attributes(table)
+        table, cells = _read_dictionaries(table)
     elif cells is not None and table.layout.header is None and columns is None:
         _refuse_words(table)
     weights = None if cells is None else lambda: table.floats(cells, "weight")
@@ -58,16 +66,27 @@ def _weight_advice(table: Table) -> str:
     return f"To take them from {layout.heading(layout.unused[0])}, add --columns {choice}"
 
 
-def _from_attributes(table: Table) -> Array | None:
-    """The weights in NetworkX's dictionaries, which are never evaluated."""
+def _read_dictionaries(table: Table) -> tuple[Table, Array | None]:
+    """Read the attributes that NetworkX writes as a Python dictionary, which is never evaluated.
+
+    Returns the rows that no attribute negates, and their weights if they have any.
+    """
     cells = list(map(str, table["weight"]))
-    keys = list(dict.fromkeys(_DUMPED_KEY.findall("\n".join(cells))))
-    name = best_named("weight", keys)
-    table.summary.note_unused("attribute", (key for key in keys if key != name))
-    if name is None:
-        return None
-    value = re.compile(rf"""['"]{re.escape(name)}['"]: *(?:np\.\w+\()?([^,}})]+)""")
-    return objects([match[1] if match else "" for match in map(value.search, cells)])
+    keys = list(dict.fromkeys(_DICTIONARY_KEY.findall("\n".join(cells))))
+
+    def values(key: str) -> Array:
+        value = re.compile(rf"""['"]{re.escape(key)}['"]: *(?:np\.\w+\()?['"]?([^,}})'"]+)""")
+        return objects([match[1] if match else "" for match in map(value.search, cells)])
+
+    weight, negated = best_named("weight", keys), np.zeros(len(table), bool)
+    unused = [key for key in keys if key != weight]
+    for key in unused[:_MAX_SEARCHED_KEYS]:
+        if (rows := negated_by_attribute(key, values(key))) is not None:
+            negated |= rows
+            unused.remove(key)
+    table.summary.note_unused("attribute", unused)
+    table = table.without(negated, "negated by an attribute")
+    return table, None if weight is None else values(weight)[~negated]
 
 
 def _refuse_words(table: Table) -> None:
@@ -78,5 +97,6 @@ def _refuse_words(table: Table) -> None:
                 int((table["weight"] == cell).argmax()),
                 f"the third field, {cell[:50]!r}, is not a weight. If names hold spaces, separate "
                 "the fields by tabs. If this is a SIF file, end its name in .sif. Otherwise name "
-                "the columns source and target in a header, or choose them with --columns 1,2",
+                "the columns source and target in a header or, for the main network, add "
+                "--columns 1,2",
             )

@@ -14,8 +14,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, listed
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.lookalikes import refuse_other_formats
-from hyperbranch.io.readers.relations import find_negations, negated_by_flag
-from hyperbranch.io.readers.schemas import best_named
+from hyperbranch.io.readers.schemas import best_named, negated_by_attribute
 from hyperbranch.io.readers.text import Text
 
 _NAME_ATTRIBUTES = ("name", "shared name", "label")
@@ -97,21 +96,20 @@ class _Elements:
 
 
 def _not_negated(document: "_Document", summary: InputSummary) -> tuple[Array, list[str]]:
-    """The edges that no attribute negates, and the attributes that could have."""
+    """The edges that no attribute negates, and the attributes that were read as negations."""
     edges, flags = document.elements["edge"], []
     negated = np.zeros(edges.count, bool)
     for name in edges.defaults:
-        cells = edges.column(name)
-        role = next((role for role in ("negated", "asserted") if best_named(role, [name])), None)
-        flagged = None if role is None else negated_by_flag(cells, role == "negated")
-        rows = find_negations(name, cells.tolist()) if flagged is None else np.flatnonzero(flagged)
-        negated[rows] = True
-        flags += [name] * (flagged is not None or len(rows) > 0)
-    reason = "negated by an attribute"
-    everything = np.ones(edges.count, bool)
-    return summary.drop_rows(
-        everything, negated, reason, lambda r: f"line {document.lines[r]}"
-    ), flags
+        if (rows := negated_by_attribute(name, edges.column(name))) is not None:
+            negated |= rows
+            flags.append(name)
+    kept = summary.drop_rows(
+        np.ones(edges.count, bool),
+        negated,
+        "negated by an attribute",
+        lambda row: f"line {document.lines[row]}",
+    )
+    return kept, flags
 
 
 def _names(nodes: _Elements, ids: Array, source: str) -> tuple[str | None, Array | None]:

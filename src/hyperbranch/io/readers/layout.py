@@ -27,7 +27,7 @@ Line = tuple[int, str]
 def find_layout(text: Text, schema: Schema) -> Layout:
     lines = [(n, line) for n, line in enumerate(text.head, 1) if line.strip(' \t,;"')]
     rows = [line for line in lines if not _PREAMBLE.match(line[1])][:SAMPLE_ROWS]
-    by_number = all(map(str.isdecimal, schema.chosen))  # which says nothing of a header
+    by_number = all(map(str.isdecimal, schema.chosen))  # numbers do not imply a header
     known = replace(schema, chosen=()) if by_number else schema
     layout = _under_known_header(text, known, lines, rows) or _by_first_row(known, rows)
     sample = [_cells(line, layout.separator) for n, line in rows if n >= layout.start]
@@ -89,7 +89,7 @@ def _is_header(header: list[str], sample: list[list[str]], schema: Schema, comme
 
 
 def _is_title(above: list[str], separator: str, width: int) -> bool:
-    """Several lines that are as wide as the header are rows, and then so is the header."""
+    """Whether the lines above a header are a title. Several of the header's width are data."""
     return len(above) < 2 or any(len(trimmed(_cells(row, separator))) != width for row in above)
 
 
@@ -123,6 +123,8 @@ def _looks_like_header(first: list[str], rest: list[list[str]], schema: Schema) 
     seen = {cell for row in rest for cell in row}
     if first == counting and len(first) > 2 and schema.wide:
         return True
+    if len(first) > 2 and first[: len(rest)] == [row[0] for row in rest if len(row) > len(first)]:
+        return True  # a matrix as R writes it, with no heading above the row names
     if any(NUMBER.fullmatch(cell) for cell in first) or seen.issuperset(first):
         return False
     if any(_holds_relations(first, rest, column, schema) for column in range(1, len(first))[:2]):

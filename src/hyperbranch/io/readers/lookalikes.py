@@ -47,6 +47,11 @@ _FORMATS = [
     _Format("Tulip", r"\A\(tlp ", _CONVERT),
     _Format("graph6", r"\A>>(graph|sparse)6<<", _CONVERT),
     _Format("NetworkX's adjacency list", r"\A#.*\n# GMT \w{3} \w{3} .*\n#", _CONVERT),
+    _Format(
+        "Cytoscape's table of edges",
+        r'\A"?SUID"?,"?interaction"?,"?name"?,"?selected"?,"?shared interaction"?,"?shared name"?$',
+        _CONVERT,
+    ),
     _Format("Matrix Market", r"\A%%?(?i:matrixmarket)", f"{_AS_NETWORK}. Save features as .npz"),
     _Format("OBO", r"\[Term\]\s*$|\Aformat-version: ", "Give it with --taxonomy"),
     _Format("a GAF", r"!gaf-version", "Give it with --annotations"),
@@ -60,6 +65,7 @@ _FORMATS = [
     _Format("VCF or GFF", r"\A##(fileformat=VCF|gff-version)", "Give a table"),
 ]
 _SIGNATURES = [re.compile(f"^(?:{each.signature})", re.MULTILINE) for each in _FORMATS]
+_AS_PYTHON = str.maketrans(",−", ".-")
 _CORNER = 60
 """The rows and columns of a table that decide whether it is a matrix."""
 
@@ -106,13 +112,22 @@ def is_matrix(header: Sequence[str] | None, rows: Sequence[Sequence[str]], named
     return width > 3 and len(set(first)) == len(first) and (fractional or _is_binary(values))
 
 
+def is_adjacency_list(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether rows without a header each hold a node and then all of its neighbours."""
+    firsts, widths = {row[0] for row in rows if row}, set(map(len, rows))
+    if len(firsts) < len(rows) or len(widths) < 2 or max(widths) < 4:
+        return False
+    nodes, rest = {cell for row in rows for cell in row[:2]}, [c for row in rows for c in row[2:]]
+    return len(widths) > 3 or 2 * sum(cell in nodes for cell in rest) > len(rest)
+
+
 def _numbers(rows: Sequence[Sequence[str]], start: int) -> np.ndarray | None:
     """The corner of the table from this column on, or None if it has text or is mostly empty."""
     cells = [row[start : start + _CORNER] for row in rows[:_CORNER]]
     distinct = {cell for row in cells for cell in row if cell.lower() not in MISSING}
     if not all(map(NUMBER.fullmatch, distinct)) or not any(row[-1] or row[-2] for row in cells):
         return None
-    number = {cell: np.clip(float(cell.replace(",", ".")), -1e99, 1e99) for cell in distinct}
+    number = {cell: np.clip(float(cell.translate(_AS_PYTHON)), -1e99, 1e99) for cell in distinct}
     return np.array([[number.get(cell, 0.0) for cell in row] for row in cells])
 
 

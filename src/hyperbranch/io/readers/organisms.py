@@ -10,8 +10,8 @@ from hyperbranch.data.summary import InputSummary, listed
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.table import Table
 
-_TAXON = re.compile(r"(?:(?:ncbi)?tax(?:on|id)[:_])?(\d+)(?:\.0)?(?:\|.*)?", re.IGNORECASE)
-"""After a bar, a GAF names the other organism of an interaction."""
+_TAXON = re.compile(r"(?:(?:ncbi)?tax(?:on|id)[:_])?(\d+)(?:\.0)?(?:[|(].*)?", re.IGNORECASE)
+"""A GAF may add a second organism after a bar, and PSI-MI adds a name in brackets."""
 
 
 def keep_organism(table: Table, names: dict[str, str], taxon: str | int | None) -> Table:

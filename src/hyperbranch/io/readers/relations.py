@@ -1,7 +1,7 @@
 """The words that change what a row means: relations, evidence codes and negations."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from hyperbranch.data.annotations import EXPERIMENTAL
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import shorten
+from hyperbranch.io.readers.cells import MISSING
 
 EVIDENCE_CODES = frozenset(EXPERIMENTAL) | {
     "IBA", "IBD", "IKR", "IRD", "ISS", "ISO", "ISA", "ISM", "IGC", "RCA", "TAS", "NAS", "IC", "IEA",
@@ -26,12 +27,16 @@ _ANCESTRY = _OBO_ANCESTRY | {
 }  # fmt: skip
 _RELATION = (
     r"(?:enables|contributes.to|involved.in|acts.upstream.of[a-z_ ]{0,30}|part.of|located.in"
-    r"|is.active.in|colocalizes.with|has.phenotype|is.a|regulates|interacts(?:.with)?)"
+    r"|is.active.in|colocalizes.with|has.phenotype|is.a|interacts(?:.with)?|has.part|occurs.in"
+    r"|(?:positively.|negatively.)?regulates|develops.from)"
 )
 _BETWEEN = r"[|,;:_ -]+"
 _NEGATION = re.compile(
-    rf"(?:{_RELATION}{_BETWEEN})?NOT(?:{_BETWEEN}{_RELATION}){{0,3}}|NOT\|[a-z_]+", re.IGNORECASE
+    rf"(?:{_RELATION}{_BETWEEN})?NOT(?:{_BETWEEN}{_RELATION}){{0,3}}|NOT\|[a-z_]+"
+    r"|(?-i:NOT(?:[ _][a-z]+){1,9})",
+    re.IGNORECASE,
 )
+"""NOT alone, in any letter case with a known relation, or in capitals before any relation."""
 _PLAIN_RELATION = re.compile(rf"{_RELATION}(?:\|{_RELATION}){{0,3}}", re.IGNORECASE)
 _WORD_NOT = re.compile(r"(?<![^\W_])NOT(?![^\W_])", re.IGNORECASE)
 _HOLDS_NAMES = re.compile("name|symbol|synonym|alias", re.IGNORECASE)
@@ -39,6 +44,14 @@ _HOLDS_NAMES = re.compile("name|symbol|synonym|alias", re.IGNORECASE)
 
 def is_obo_ancestry(relation: str) -> bool:
     return _letters(relation) in _OBO_ANCESTRY
+
+
+def are_relations(cells: set[str]) -> bool:
+    """Whether a taxonomy's column holds relations, and not names such as "parent"."""
+    certain = _OBO_ANCESTRY | {"subclassof", "rdfssubclassof"}
+    return any(_letters(cell) in certain for cell in cells) or all(
+        map(_PLAIN_RELATION.fullmatch, cells)
+    )
 
 
 def is_ancestry(relation: str) -> bool:
@@ -72,13 +85,18 @@ def find_negations(heading: str, cells: Sequence[str]) -> list[int]:
 
 
 def negated_by_flag(cells: Array, negating: bool) -> Array | None:
-    """The rows whose yes or no is the `negating` one, or None if the cells are no such answers."""
+    """Whether each yes or no equals `negating`, or None if a cell is neither and not missing."""
     codes, distinct = pd.factorize(cells)
     answers = [str(cell).lower() for cell in distinct]
-    truth = TRUTH | {"not": negating, "": not negating, "-": not negating}
+    truth = TRUTH | {"not": negating} | dict.fromkeys(MISSING, not negating)
     if not truth.keys() >= set(answers):
         return None
     return np.array([truth[answer] == negating for answer in answers], bool)[codes]
+
+
+def is_yes_and_no(cells: Iterable[str]) -> bool:
+    """Whether the cells that are filled all say yes or no, and both occur."""
+    return {TRUTH.get(cell.lower()) for cell in cells if cell} == {True, False}
 
 
 def _letters(relation: str) -> str:

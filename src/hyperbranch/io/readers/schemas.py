@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers import relations
 
@@ -15,26 +18,26 @@ _NODE = (
 )
 _NAMES = {
     "source": "source|from|src|sourceid|sourcenode|fromnode|fromnodeid|fromid|bait"
-    f"|officialsymbolinteractora|({_THINGS})[1a]",
+    f"|officialsymbolinteractora|({_THINGS})[1a]|idsinteractora|uida|subject",
     "target": "target|to|dst|dest|destination|targetid|targetnode|tonode|tonodeid|toid|prey"
-    f"|officialsymbolinteractorb|({_THINGS})[2b]",
+    f"|officialsymbolinteractorb|({_THINGS})[2b]|idsinteractorb|uidb|object",
     "weight": "weight|combinedscore|score|strength|length|distance|confidence|value",
-    "source taxon": "organism(id)?interactora",
-    "target taxon": "organism(id)?interactorb",
+    "source taxon": "(organism|organismid|taxid)interactora",
+    "target taxon": "(organism|organismid|taxid)interactorb",
     "system": "experimentalsystemtype",
     "linked": "linked|label|link|edge",
     "node": _NODE,
     "annotations.node": "node|geneproductid|dbobjectid|ncbigeneid|entrezgeneid"
-    f"|{_NODE}|databaseid|genestableid",
+    f"|{_NODE}|databaseid|genestableid|entry|subject",
     "class": "class|label|category|group|type|topic|community",
     "split": "split|set",
     "list": "list|listname|listid|set|geneset|module|cluster|community|complex|class|label|group",
-    "child": "child|childid|term|termid|id|label",
-    "parent": "parent|parentid|isa",
+    "child": "child|childid|term|termid|id|label|subject",
+    "parent": "parent|parentid|isa|object",
     "name": "name|termname|childname|description",
     "relation": "relation|relationship|(relation|relationship|edge)type|predicate",
     "label": "label|term|termid|labelid|go|goid|goterm|annotation|pathway|(hpo|hpoterm|goterm)id"
-    "|gotermaccession",
+    "|gotermaccession|geneontologyids|goids|goterms|labels|terms|object",
     "evidence": "evidence|evidencecode|go(term)?evidencecode",
     "qualifier": "qualifier|qualifiers|relation|relationship|predicate",
     "date": "date|annotationdate|dateadded|datecreated|creationdate|created|timestamp|year",
@@ -45,20 +48,25 @@ _NAMES = {
     "negated": "(is)?(not|negated|negation|negative|excluded|absent)",
     "asserted": "(is)?(linked|present|positive|annotated|observed)|interacts|exists",
     "edges.asserted": "(is)?(linked|present|positive|observed)|interacts|exists|label|link|edge",
+    "annotations.asserted": "(is)?(linked|present|positive|annotated|observed|member)|exists"
+    "|value|score|weight|truth|y",
     "text": "text|description|abstract|summary|function|title",
     "alias": "alias|aliases|synonym|symbol|genesymbol|preferredname|name",
 }
-"""In order of preference, once letter case and punctuation are gone. TABLE.ROLE overrides ROLE."""
+"""The headings of each role in order of preference, in lower case and without punctuation.
+
+A key TABLE.ROLE overrides ROLE for one kind of table.
+"""
 _PATTERNS = {
     role: [re.compile(name) for name in re.split(r"\|(?![^(]*\))", names)]
     for role, names in _NAMES.items()
 }
 NUMBERED = re.compile(rf"({_THINGS}|v)\W?_?(\d+|[a-z])", re.IGNORECASE)
-"""Such as node1, which is a column's name in some files and a node's in others."""
+"""A name such as node1, which is a heading in some files and a node's id in others."""
 
 _DATE = re.compile(r"(19|20)\d\d[-/.]?(0\d|1[0-2])[-/.]?[0-3]\d(\D.*)?|(\d\d?[-/.]){2}\d{4}")
 _BY_CONTENT: dict[str, Callable[[set[str]], bool]] = {
-    "relation": lambda cells: any(map(relations.is_obo_ancestry, cells)),
+    "relation": relations.are_relations,
     "qualifier": lambda cells: all(map(relations.is_qualifier, cells)),
     "evidence": lambda cells: 2 * len(cells & relations.EVIDENCE_CODES) > len(cells),
     "date": lambda cells: all(map(_DATE.fullmatch, cells)),
@@ -70,13 +78,13 @@ class Schema:
     role: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
-    """Without a header, the first of these follows the required ones."""
+    """In a table without a header, the first of these is the column after the required ones."""
     wide: bool = False
     """Whether the other columns are wanted too, as features."""
     chosen: tuple[str, ...] = ()
     """The columns that the user named, by name or by number from 1."""
     negations: Literal["drop", "mark"] | None = None
-    """What happens to a row that one of its cells negates. None for a table that states nothing."""
+    """Whether a row that says NOT is dropped or marked. None if NOT has no meaning in the table."""
     option: str | None = None
     """The flag that chooses columns, if there is one."""
 
@@ -107,7 +115,7 @@ class Schema:
         return found
 
     def role_by_content(self, cells: Iterable[str]) -> str | None:
-        """The optional role that a column's cells give away, as NOT and is_a do."""
+        """The optional role that a column's cells reveal, such as is_a for a relation."""
         distinct = set(cells) - {"", "-"}
         roles = (role for role in _BY_CONTENT if role in self.optional and distinct)
         return next((role for role in roles if _BY_CONTENT[role](distinct)), None)
@@ -118,9 +126,20 @@ def normalise(name: str) -> str:
 
 
 def best_named(role: str, names: Sequence[str]) -> str | None:
-    """Of some attributes' names, the one that a header would give this role."""
+    """The name that best fits a role, judged as a table's headings are."""
     found = Schema("attributes", (role,)).recognise(names)
     return names[found[role]] if found else None
+
+
+def negated_by_attribute(name: str, cells: Array) -> Array | None:
+    """Whether an attribute negates each edge, or None if it says nothing of the kind."""
+    for role in "negated", "asserted":
+        if best_named(role, [name]):
+            negated = relations.negated_by_flag(cells, role == "negated")
+            if negated is not None:
+                return negated
+    rows = relations.find_negations(name, cells.tolist())
+    return np.isin(np.arange(len(cells)), rows) if rows else None
 
 
 def parse_columns(columns: str | Sequence[str | int] | None, schema: Schema) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, shorten
 from hyperbranch.errors import InputError
-from hyperbranch.io.readers.cells import MISSING
+from hyperbranch.io.readers.cells import MISSING, NUMBER
 from hyperbranch.io.readers.columns import SAMPLE_ROWS, Layout, assign_columns
 from hyperbranch.io.readers.layout import find_layout
 from hyperbranch.io.readers.lookalikes import refuse_other_formats
@@ -23,8 +23,8 @@ from hyperbranch.io.readers.rows import row_blocks
 from hyperbranch.io.readers.schemas import Schema
 from hyperbranch.io.readers.text import Text
 
-_FREE_TEXT = ("evidence", "system", "frequency", "date")
-"""Roles whose own reading would pass over a NOT."""
+_FREE_TEXT = ("evidence", "system", "frequency", "date", "asserted")
+"""The roles whose columns are also searched for NOT."""
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -103,7 +103,10 @@ def is_path(source: Any) -> bool:
 
 
 def read_table(source: Any, schema: Schema, *, blank: tuple[str, ...] = ()) -> Table:
-    """A path, a `Text`, a DataFrame, a mapping or a list. Only `blank` roles may be empty."""
+    """Read a path, a `Text`, a DataFrame, a mapping or a list.
+
+    An empty cell in a required column is an error, unless its role is among `blank`.
+    """
     if is_path(source):
         source = Text(source)
     table = _from_text(source, schema) if isinstance(source, Text) else _from_memory(source, schema)
@@ -128,7 +131,7 @@ def _from_text(text: Text, schema: Schema) -> Table:
     layout = find_layout(text, schema)
     summary = InputSummary(schema.role, text.name, layout.describe(), notes=layout.notes)
     known: dict[str, str] = {}
-    # Arrays, as the garbage collector would walk a list of cells again at each full collection.
+    # Cells are kept in arrays, because the garbage collector would rescan a growing list.
     columns = {role: [objects([])] for role in layout.columns}
     numbers, negated, others = [np.empty(0, np.int64)], [np.empty(0, bool)], list[Array]()
     negating: set[int] = set()
@@ -183,18 +186,36 @@ def _note_negating(table: Table, negating: set[int]) -> None:
 
 
 def _read_flags(table: Table) -> None:
-    """Mark the rows that a column such as `negated` or `linked` denies with its yes or no."""
+    """Mark the rows that a column of yes and no, such as `negated` or `linked`, declares false."""
+    layout = table.layout
     for role, negating in ("negated", True), ("asserted", False):
-        if role in table.columns:
-            rows = negated_by_flag(table.columns.pop(role), negating)
-            if rows is None:
-                table.layout.unused.append(table.layout.columns[role])
-            else:
-                table.negated[rows] = True
+        if role not in table.columns:
+            continue
+        cells, column = table.columns.pop(role), layout.columns[role]
+        rows = negated_by_flag(cells, negating)
+        if rows is not None and (cells != "").any():
+            table.negated[rows] = True
+            continue
+        if rows is None and negating:
+            _refuse_unclear_negations(table, cells, layout.heading(column))
+        layout.unused.append(column)
+        described = f", {role} = {layout.heading(column)}"
+        table.summary.layout = table.summary.layout.replace(described, "")
+
+
+def _refuse_unclear_negations(table: Table, cells: Array, heading: str) -> None:
+    """A column with a heading such as `negated` may hold counts, but no other words."""
+    for cell in pd.unique(cells):
+        if negated_by_flag(objects([cell]), True) is None and not NUMBER.fullmatch(str(cell)):
+            raise table.error(
+                int((cells == cell).argmax()),
+                f"{heading} seems to say whether a row is false, and {shorten(str(cell))!r} is "
+                "neither yes nor no. Write yes or no there, or give the column another heading",
+            )
 
 
 def _as_numbers(cells: Array) -> Array:
-    """Numbers take far less room than text. Text that needs a second look stays as it is."""
+    """The cells as floats, which take far less memory, or unchanged if some are not numbers."""
     with suppress(ValueError):
         return cells.astype(float)
     with suppress(ValueError):

@@ -56,11 +56,10 @@ def _has_one_column(source: Any) -> bool:
     if isinstance(source, Text):
         rows = [line for line in source.head if line.strip() and not line.startswith("#")]
         words = {len(row.split()) for row in rows}
-        return (
-            1 in words
-            and not any(mark in row for row in rows for mark in "\t,;")
-            and words != {1, 2}
-        )
+        if 1 not in words or any(mark in row for row in rows for mark in "\t,;"):
+            return False
+        # Lines of one and of two words are more likely edges, of which one lacks its parent.
+        return words != {1, 2} or bool(schemas.ROOTS.recognise(rows[:1]))
     if isinstance(source, pd.DataFrame):
         return source.shape[1] == 1
     return isinstance(source, list | tuple | set) and all(isinstance(n, str | int) for n in source)
