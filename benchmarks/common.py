@@ -84,6 +84,12 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return min(timings)
 
 
+def cpu_seconds() -> float:
+    """The CPU time of the commands that have ended so far."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def command(*arguments: Any, module: str = "hyperbranch") -> tuple[float, float]:
     """Run a command in a process of its own. Returns its seconds, and its peak memory in GB."""
     with tempfile.NamedTemporaryFile("r") as usage:

@@ -3,15 +3,35 @@
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import hyperbranch as hb
-from benchmarks.common import command, data_file, labelling, network, print_table, remembered, score
+from benchmarks.common import (
+    command,
+    cpu_seconds,
+    data_file,
+    labelling,
+    network,
+    print_table,
+    remembered,
+    score,
+)
 from hyperbranch.metrics.calibration import calibration_error, reliability
 
-SETS = ["gene-pathway", "dblp", "protein-go", "yeast"]
-RIVALS = ["frequency", "vote", "spectral", "ease"]
+SETS = ["gene-pathway", "dblp", "protein-go", "yeast", "hpo"]
+RIVALS = ["frequency", "vote", "spectral", "ease", "ease-closure"]
+FACTS = {
+    "MRR that `fit` prints": "{printed:.3f}",
+    "Hits@10": "{hits@10:.3f}",
+    "best 300: mean `exact_probability` / share found": "{promised:.2f} / {found:.2f}",
+    "calibration error, annotated nodes": "{new-labels:.3f}",
+    "calibration error, new nodes": "{new-nodes:.3f}",
+    "seconds": "{seconds:.0f}",
+    "memory, GB": "{GB:.1f}",
+    "model file, MB": "{MB:.0f}",
+}
 
 
 def held_out(dataset: str, question: str) -> pd.DataFrame:
@@ -50,6 +70,24 @@ def scored(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
     )
 
 
+def shortlist(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
+    """The mean `exact_probability` of the best 300, and the share of them in the test files."""
+    best = model.predict(best=300)
+    true = pd.concat([held_out(dataset, question) for question in ("new-labels", "new-nodes")])
+    return {"promised": best["exact_probability"].mean(), "found": len(best.merge(true)) / 300}
+
+
+def fitted(dataset: str, *inputs: Any) -> dict[str, float]:
+    """The cost of `fit labels` on one core, the MRR that it prints, and its scores."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, start = Path(folder) / "model.hb", cpu_seconds()
+        _, memory = command("fit", "labels", *inputs, "--jobs=1", "-o", path)
+        cost = {"seconds": cpu_seconds() - start, "GB": memory, "MB": path.stat().st_size / 1e6}
+        model = hb.load(path)
+    printed = {"printed": model.scores["mrr"][0]}
+    return cost | printed | scored(dataset, model) | shortlist(dataset, model)
+
+
 def measure(dataset: str, method: str) -> dict[str, float]:
     if method != "auto":
         return scored(
@@ -57,12 +95,7 @@ def measure(dataset: str, method: str) -> dict[str, float]:
         )
     files = labelling(dataset) | {"nodes": data_file(dataset, "nodes")}
     options = [f"--{name}={path}" for name, path in files.items() if path]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model.hb"
-        seconds, memory = command(
-            "fit", "labels", data_file(dataset, "edges"), *options, "-o", path
-        )
-        return scored(dataset, hb.load(path)) | {"seconds": seconds, "GB": memory}
+    return fitted(dataset, data_file(dataset, "edges"), *options)
 
 
 if __name__ == "__main__":
@@ -77,16 +110,9 @@ if __name__ == "__main__":
             for m, row in cells.items()
         ]
     )
-    facts = {
-        "Hits@10": "{hits@10:.3f}",
-        "calibration error, annotated nodes": "{new-labels:.3f}",
-        "calibration error, new nodes": "{new-nodes:.3f}",
-        "seconds": "{seconds:.0f}",
-        "GB": "{GB:.1f}",
-    }
     print_table(
         [
             {"auto": f} | {n: form.format(**c) for n, c in cells["auto"].items()}
-            for f, form in facts.items()
+            for f, form in FACTS.items()
         ]
     )

@@ -1,11 +1,7 @@
-"""The publishers' own yeast files as they are: the time to read them, and the model's scores."""
+"""The publishers' own yeast files of 2015, validated by date, scored on what 2022 adds."""
 
-import tempfile
-from pathlib import Path
-
-import hyperbranch as hb
-from benchmarks.common import DATA, command, print_table, remembered
-from benchmarks.labels import scored
+from benchmarks.common import DATA, print_table, remembered
+from benchmarks.labels import FACTS, fitted
 
 FOLDER = DATA / "yeast"
 INPUTS = [
@@ -18,15 +14,7 @@ INPUTS = [
 ]
 
 
-def measure() -> dict[str, str]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "yeast.hb"
-        reading, _ = command("inspect", *INPUTS, "--no-shape")
-        fitting, _ = command("fit", "labels", *INPUTS, "-o", path)
-        scores = scored("yeast", hb.load(path))
-    timings = {"seconds to read": f"{reading:.0f}", "seconds to fit": f"{fitting:.0f}"}
-    return timings | {name: f"{scores[name]:.3f}" for name in ("mrr", "fmax")}
-
-
 if __name__ == "__main__":
-    print_table([remembered("yeast", measure)])
+    cell = remembered("yeast", lambda: fitted("yeast", *INPUTS))
+    facts = {"MRR / Fmax": "{mrr:.3f} / {fmax:.3f}"} | FACTS
+    print_table([{"auto": fact, "yeast": form.format(**cell)} for fact, form in facts.items()])

@@ -14,7 +14,7 @@ def test_split_of_a_cycle_listed_both_ways_never_leaks():
     ring = [(at, (at + 1) % 10) for at in range(10)]
     graph = hb.Graph.from_edges(ring + [edge[::-1] for edge in ring])
     for seed in range(100):
-        training, test = links.Protocol.read(graph).split(seed)
+        training, test = links.LinkProtocol.read(graph).split(seed)
         parts = [
             as_set(rows) for rows in (training.graph.edges, training.validation.nodes, test.nodes)
         ]
@@ -28,9 +28,9 @@ def test_hidden_annotations_are_new_and_leave_no_trace(groups):
         hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv"
     )
     for seed in range(20):
-        holdout = labels.Protocol(problem, None, None).split(seed)
-        assert holdout.hidden.multiply(holdout.training.closure).nnz == 0
+        test = labels.LabelProtocol(problem, None, None).split(seed)
+        assert test.direct.multiply(test.training.closure).nnz == 0
         np.testing.assert_array_equal(
-            (holdout.hidden + holdout.training.direct).toarray(), problem.direct.toarray()
+            (test.direct + test.training.direct).toarray(), problem.direct.toarray()
         )
-        assert list(map(len, holdout.groups)) == [20, 10]
+        assert [kind.gaining.size for kind in test.kinds] == [20, 10]

@@ -19,6 +19,10 @@ COLUMNS = [
     "support",
     "degree",
     "known_labels",
+    "exact_probability",
+    "label_size",
+    "label_ap",
+    "recorded",
 ]
 
 
@@ -64,7 +68,7 @@ def test_parent_is_never_less_likely_than_its_child(fit, tables, method):
 def test_support_names_real_neighbours_that_have_the_label(model, tables):
     edges, annotations = set(map(frozenset, tables["edges"].values)), tables["annotations"]
     for row in model.predict(top=1).itertuples():
-        parts = dict(part.split(": ") for part in row.support.split("; "))
+        parts = dict(part.split(": ") for part in row.support.split("; ")[1:])
         for neighbour in parts.get("neighbours", "").split(", "):
             assert {row.node, neighbour} in edges
             assert annotations.query("node == @neighbour")["label"].str.startswith(row.label).any()
@@ -109,6 +113,7 @@ def test_auto_prints_what_it_compared_and_is_calibrated(fit, caplog):
         "vote",
         "spectral",
         "ease",
+        "ease-closure",
     ]
     assert "methods = [" in caplog.text
     assert calibration_error(model.fitted.reliability) < 0.05
@@ -129,8 +134,8 @@ def test_evaluation_agrees_with_cafaeval_and_with_ranks_by_hand(tables, tmp_path
         tables["taxonomy"],
         tables["annotations"],
     )
-    bare, further = annotations[:60], annotations[60:120:2]
-    test = pd.concat([bare, further])
+    whole, further = annotations[:60], annotations[60:120:2]
+    test = pd.concat([whole, further])
     ours = hb.evaluate(
         "labels",
         graph,
@@ -150,13 +155,14 @@ def test_evaluation_agrees_with_cafaeval_and_with_ranks_by_hand(tables, tmp_path
     ]
     (tmp_path / "x.obo").write_text("\n".join([*stanzas, "[Term]\nid: all\nnamespace: n\n"]))
     (tmp_path / "in").mkdir()
-    write_cafa(model.predict(bare, top="all"), tmp_path / "in" / "ours.tsv")
-    bare.to_csv(tmp_path / "truth.tsv", sep="\t", header=False, index=False)
+    write_cafa(model.predict(whole, top="all"), tmp_path / "in" / "ours.tsv")
+    whole.to_csv(tmp_path / "truth.tsv", sep="\t", header=False, index=False)
     paths = (str(tmp_path / name) for name in ("x.obo", "in", "truth.tsv"))
     theirs, _ = cafa_eval(*paths, no_orphans=True, prop="max", th_step=0.001, n_cpu=1)
     assert ours["fmax"][0] == pytest.approx(theirs["f"].max(), abs=0.005)
 
 
+@pytest.mark.slow
 def test_publishers_yeast_files_give_names_and_take_symbols(shared, cli, write, tmp_path):
     yeast, model = shared / "yeast", tmp_path / "yeast.hb"
     cli(
@@ -171,7 +177,7 @@ def test_publishers_yeast_files_give_names_and_take_symbols(shared, cli, write, 
         .out.splitlines()[1]
         .split("\t")
     )
-    assert (best[0], best[-1]) == ("4932.YBR160W", "CDC28")
+    assert (best[0], best[9]) == ("4932.YBR160W", "CDC28")
     assert best[1].startswith("GO:")
     assert not best[2].startswith("GO:")
 
@@ -213,5 +219,5 @@ def test_few_annotations_give_tempered_probabilities_and_a_notice(caplog):
         model = hb.LabelPredictor("vote", seed=seed).fit(
             [("a", "b"), ("b", "c")], taxonomy, annotations
         )
-        assert model.predict()["probability"].between(0.02, 0.98).all()
+        assert model.predict().query("label_size > 0")["probability"].between(0.02, 0.98).all()
     assert "rough guess" in caplog.text

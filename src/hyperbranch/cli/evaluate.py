@@ -1,6 +1,7 @@
 """`hyperbranch evaluate`."""
 
 import json
+import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -31,6 +32,7 @@ def evaluate(
     annotations: o.Annotations = None,
     validation: o.Validation = None,
     test: o.Test = None,
+    later: o.Later = None,
     nodes: o.Nodes = None,
     aliases: o.Aliases = None,
     columns: o.Columns = None,
@@ -43,6 +45,7 @@ def evaluate(
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
     hints: o.Hints = False,
+    split: o.Split = None,
     method: Annotated[
         str, typer.Option(metavar="A,B", help="The methods to compare.", rich_help_panel="Method")
     ] = "auto",
@@ -73,6 +76,9 @@ def evaluate(
         **labelling_from(context.params),
         validation=validation,
         test=test,
+        later=later
+        and hb.read_annotations(later, annotation_columns=annotation_columns, taxon=taxon),
+        split=split,
         seeds=range(seed, seed + seeds),
         jobs=jobs,
         device=device,
@@ -83,6 +89,8 @@ def evaluate(
     if as_json or (output and format_suffix(output) == ".json"):
         with open_text(output) as stream:
             print(json.dumps({"results": results}, indent=2), file=stream)
+    elif output is None and sys.stdout.isatty():
+        print(_overview(results))
     else:
         write_table(_table(results), output)
 
@@ -109,3 +117,32 @@ def _table(results: list[dict[str, Any]]) -> "pd.DataFrame":
     ]
     table = pd.DataFrame(rows, columns=["method", "metric", "mean", "std", "seconds"])
     return table.round({"mean": 4, "std": 4, "seconds": 1})
+
+
+def _overview(results: list[dict[str, Any]]) -> str:
+    """One row a method, for a terminal. HIME's measures would not fit in a row."""
+    import pandas as pd
+
+    from hyperbranch.metrics.hime import MEASURES
+
+    def cell(metric: dict[str, Any]) -> str:
+        return f"{metric['mean']:.3f}" + (f" ± {metric['std']:.3f}" if metric["std"] > 1e-9 else "")
+
+    rows = {
+        result["method"]: {name: cell(metric) for name, metric in result["metrics"].items()}
+        for result in results
+    }
+    table = pd.DataFrame.from_dict(rows, orient="index").reindex(rows).fillna("-")
+    left_out = [name for name in table if name.startswith(MEASURES)]
+    by_size = [name for name in table if name.startswith("label_ap_")]
+    table[by_size] = table[by_size].map(lambda text: text.split()[0])
+    table = table.drop(columns=left_out).rename(columns=lambda n: n.removeprefix("label_ap_"))
+    table["seconds"] = [f"{result['seconds']:.1f}" for result in results]
+    lines = [table.to_string()]
+    if by_size:
+        lines.append(
+            "label_ap is the mean AP a label, and then by the number of nodes that it has."
+        )
+    if left_out:
+        lines.append("-o FILE and --json also give the measures of the HIME paper.")
+    return "\n".join(lines)

@@ -129,6 +129,7 @@ def fit_labels(
     namespace: o.Namespace = None,
     evidence: o.Evidence = "all",
     hints: o.Hints = False,
+    split: o.Split = None,
     method: o.Method = "auto",
     assignments: o.Assignments = None,
     config: o.Config = None,
@@ -143,7 +144,7 @@ def fit_labels(
 ) -> None:
     """Learn which of a taxonomy's labels are missing."""
     with _saving(hb.LabelPredictor, context) as model:
-        model.fit(graph_from(context.params), **labelling_from(context.params))
+        model.fit(graph_from(context.params), **labelling_from(context.params), split=split)
 
 
 @contextmanager

@@ -53,6 +53,15 @@ Taxonomy = Annotated[Path | None, _file("An OBO file, or child parent [name].")]
 Annotations = Annotated[Path | None, _file("A GAF or GMT file, or node label.")]
 Validation = Annotated[Path | None, _file("Held-out rows that choose and calibrate.")]
 Test = Annotated[Path | None, _file("Held-out rows to score.")]
+Later = Annotated[Path | None, _file("A later release of the annotations, to score what it adds.")]
+Split = Annotated[
+    Literal["date", "random"] | None,
+    Option(
+        help="Hold out the newest annotations, or some at random.",
+        show_default="date, where there are dates",
+        rich_help_panel=_METHOD,
+    ),
+]
 Columns = Annotated[
     str | None,
     Option(metavar="A,B[,W]", help="The edge table's columns.", rich_help_panel=_INPUTS),

@@ -35,6 +35,12 @@ def predict(
     min_probability: Annotated[
         float | None, Option(metavar="P", help="Only the rows that are at least this likely.")
     ] = None,
+    max_size: Annotated[
+        int | None, Option(metavar="N", help="Only the labels that at most N nodes have.")
+    ] = None,
+    unrecorded: Annotated[
+        bool, Option("--unrecorded", help="Only the labels that the input holds under no evidence.")
+    ] = False,
     prior: Annotated[
         float | None,
         Option(metavar="S", help="The share of --pairs that are links.", show_default="0.5"),
@@ -67,6 +73,8 @@ def predict(
         "new_features": new_features,
         "best": best,
         "min_probability": min_probability,
+        "max_size": max_size,
+        "unrecorded": unrecorded or None,
         "prior": prior,
         "skip_unknown": skip_unknown or None,
         "by": by,

@@ -12,6 +12,9 @@ from hyperbranch.data.problems import LabelProblem, Pairs
 from hyperbranch.data.stored import Array
 
 NO_PAIRS = np.empty((0, 2), np.int32)
+
+_MISSING_ANNOTATIONS, _MISSING_NODES = 0.1, 0.001
+"""The assumed chances that an annotation goes missing by itself, and with all of its node's."""
 _DIFFUSION_STEPS = 6
 
 
@@ -80,12 +83,18 @@ def split_classes(
 
 
 def hide_annotations(
-    problem: LabelProblem, nodes: int, further: int, rng: np.random.Generator
+    problem: LabelProblem,
+    nodes: int,
+    further: int,
+    rng: np.random.Generator,
+    *,
+    favour_few: bool = True,
 ) -> csr_array:
     """All annotations of some nodes, and up to `further` of other nodes, which each keep one.
 
-    The first stand in for the nodes that have no annotations, so they are drawn to have like
-    degrees. Well-studied nodes have more edges, and would flatter a method.
+    The first stand in for the nodes that have no annotations, and well-studied nodes would flatter
+    a method. So they are drawn to have like degrees and, with `favour_few`, by the chance that all
+    their annotations go missing: one by one, which spares a node that has several, or all at once.
     """
     counts = np.diff(problem.direct.indptr)
     rows, labels = problem.direct.nonzero()
@@ -94,12 +103,32 @@ def hide_annotations(
     sizes = np.bincount(bands[annotated], minlength=bands.max() + 1)
     wanted = np.bincount(bands, counts == 0) + 50 * sizes / len(annotated)
     turns = rng.exponential((sizes / np.maximum(wanted, 1e-9))[bands[annotated]])
+    if favour_few:
+        turns /= _MISSING_ANNOTATIONS ** counts[annotated] + _MISSING_NODES
     hidden = np.isin(rows, annotated[np.argsort(turns)[: min(nodes, len(annotated) - 1)]])
     spare = ~hidden
     spare[problem.direct.indptr[annotated] + rng.integers(counts[annotated])] = False
     hidden[rng.permutation(np.flatnonzero(spare))[:further]] = True
     entries = np.ones(hidden.sum(), np.float32), (rows[hidden], labels[hidden])
     return csr_array(entries, shape=problem.direct.shape)
+
+
+def find_cut_off(problem: LabelProblem, fraction: float) -> int | None:
+    """The YYYYMMDD date on which about this fraction of the dated annotations were still to come.
+
+    None if most annotations have no date, or if bulk updates leave no date near that fraction.
+    """
+    if problem.dates is None or 3 * problem.dates.nnz < problem.direct.nnz:
+        return None
+    dates, counts = np.unique(problem.dates.data, return_counts=True)
+    misses = np.abs(np.log(counts[::-1].cumsum()[::-1] / (fraction * counts.sum())))
+    return int(dates[misses.argmin()]) if misses.min() <= np.log(3) else None
+
+
+def annotations_since(problem: LabelProblem, date: int) -> csr_array:
+    """The annotations of this YYYYMMDD date or later."""
+    assert problem.dates is not None
+    return csr_array(problem.dates >= date, dtype=np.float32)
 
 
 def without_annotations(problem: LabelProblem, hidden: csr_array) -> LabelProblem:

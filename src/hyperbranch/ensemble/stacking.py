@@ -34,27 +34,6 @@ def stack_pairs(scores: Array, linked: Array, counts: Array) -> Array:
     return weights / scale
 
 
-def stack_ranks(scores: Array, wanted: Array, counts: Array, lists: Array) -> Array:
-    """The weights for (members, items) that best lift each wanted item over its list's others.
-
-    `lists` numbers each item's list from 0, and an item stands for `counts` like it.
-    """
-    scale = deviations(scores)
-    terms = (scores - scores.mean(axis=1, keepdims=True)) / scale[:, None]
-    hits, others, own, theirs = terms[:, wanted], terms[:, ~wanted], lists[wanted], lists[~wanted]
-    size = lists.max() + 1
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        masses = counts[~wanted] * np.exp(np.minimum(weights @ others, 200))
-        totals = np.bincount(theirs, masses, size) + 1e-200
-        odds = np.log(totals[own]) - weights @ hits
-        pulls = np.bincount(own, expit(odds), size) / totals
-        gradient = others @ (masses * pulls[theirs]) - hits @ expit(odds) + weights
-        return np.logaddexp(0, odds).sum() + weights @ weights / 2, gradient
-
-    return _minimise(loss, np.full(len(terms), 0.3), len(terms)) / scale
-
-
 def balancing_weights(linked: Array) -> Array:
     """A weight for each pair, with a mean of one, under which half of the pairs are links."""
     share = np.clip(linked.mean(), 1e-12, 1 - 1e-12)
@@ -62,9 +41,12 @@ def balancing_weights(linked: Array) -> Array:
 
 
 def logistic_regression(
-    terms: Array, linked: Array, counts: Array, penalties: Array
+    terms: Array, linked: Array, counts: Array, penalties: Array, non_negative: int | None = None
 ) -> tuple[Array, float]:
-    """Non-negative weights for (terms, pairs), and the bias, with an L2 penalty on each weight."""
+    """The weights for (terms, pairs), and the bias, with an L2 penalty on each weight.
+
+    The first `non_negative` weights stay at or above 0. By default, all do.
+    """
     means = terms.mean(axis=1)
     design = np.vstack([terms - means[:, None], np.ones(len(linked))])
     ridge = np.r_[penalties, 1e-3]
@@ -74,7 +56,7 @@ def logistic_regression(
         value = counts @ (np.logaddexp(0, odds) - linked * odds) + ridge @ weights**2 / 2
         return value, design @ (counts * (expit(odds) - linked)) + ridge * weights
 
-    found = _minimise(loss, np.zeros(len(design)), len(terms))
+    found = _minimise(loss, np.zeros(len(design)), non_negative or len(terms))
     return found[:-1], float(found[-1] - found[:-1] @ means)
 
 

@@ -27,6 +27,7 @@ from hyperbranch.runtime.compiled import kernel
 Scorer: TypeAlias = Callable[[Array], Array]
 """From nodes, or parent labels, to their (len, labels) scores."""
 
+MEASURES = ("label_search", "node_search", "child_search", "hierarchical_classification")
 BLOCK_CELLS = 2**22
 
 

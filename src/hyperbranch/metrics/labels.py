@@ -1,4 +1,4 @@
-"""How well held-out annotations are found: by rank for new labels, and by Fmax for new nodes."""
+"""How well held-out annotations are found: by rank, by Fmax, and by each label's precision."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,6 +9,7 @@ SHORTLIST = 200
 """Only this many of a node's best labels count."""
 
 _STEPS = 1000
+_SIZE_BANDS = {"1-10": (1, 10), "11-30": (11, 30), "31-100": (31, 100), "101+": (101, np.inf)}
 
 
 def hidden_ranks(scores: Array, hidden: csr_array, implied: csr_array) -> Array:
@@ -31,6 +32,22 @@ def hidden_ranks(scores: Array, hidden: csr_array, implied: csr_array) -> Array:
     return ranks
 
 
+def sampled_reciprocal_ranks(
+    scores: Array, hidden: Array, nodes: Array, sample_weight: Array
+) -> Array:
+    """One over the rank of each hidden pair, estimated from a weighted sample of the wrong pairs.
+
+    All arguments have one entry a pair. The result is in the order of the hidden pairs.
+    """
+    _, places = np.unique(scores, return_inverse=True)
+    keys = nodes.astype(np.int64) * len(scores) + places  # by node, and then by score
+    order = np.argsort(keys[~hidden])
+    wrong, totals = keys[~hidden][order], np.r_[0, np.cumsum(sample_weight[~hidden][order])]
+    below, not_above = (totals[np.searchsorted(wrong, keys[hidden], s)] for s in ("left", "right"))
+    node_end = totals[np.searchsorted(wrong, (nodes[hidden].astype(np.int64) + 1) * len(scores))]
+    return 1 / (1 + node_end - (below + not_above) / 2)
+
+
 def rank_metrics(ranks: Array) -> dict[str, float]:
     return {"mrr": float(np.mean(1 / ranks)), "hits@10": float(np.mean(ranks <= 10))}
 
@@ -38,8 +55,8 @@ def rank_metrics(ranks: Array) -> dict[str, float]:
 def fmax(probabilities: Array, correct: Array, sizes: Array) -> float:
     """CAFA's node-centric Fmax, over thresholds 0.001 apart.
 
-    `probabilities` and `correct` are (nodes, calls), with ancestors included and roots left out.
-    `sizes` counts each node's true labels. Precision is averaged over the nodes with a call.
+    `probabilities` and `correct` are (nodes, labels), with ancestors included and roots left out.
+    `sizes` counts each node's true labels. Precision is averaged over the nodes with a prediction.
     """
     steps = np.minimum(probabilities * _STEPS, _STEPS - 1).astype(int)
     cells = (steps + _STEPS * np.arange(len(steps))[:, None]).ravel()
@@ -48,7 +65,29 @@ def fmax(probabilities: Array, correct: Array, sizes: Array) -> float:
         counts = np.bincount(cells, weights.ravel(), len(steps) * _STEPS).reshape(-1, _STEPS)
         return counts[:, :0:-1].cumsum(axis=1)
 
-    hits, calls = at_or_above(correct), at_or_above(np.ones_like(correct))
-    precision = (hits / np.maximum(calls, 1)).sum(axis=0) / np.maximum((calls > 0).sum(axis=0), 1)
+    hits, predicted = at_or_above(correct), at_or_above(np.ones_like(correct))
+    covered = np.maximum((predicted > 0).sum(axis=0), 1)
+    precision = (hits / np.maximum(predicted, 1)).sum(axis=0) / covered
     recall = (hits / sizes[:, None]).mean(axis=0)
     return float(np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12)))
+
+
+def average_precisions(scores: Array, true: csr_array, sample_weight: Array) -> Array:
+    """The average precision of each row of (labels, nodes). A score of −∞ is never retrieved.
+
+    scikit-learn's gives the same, but takes a millisecond a label, and there may be thousands.
+    """
+    found = np.empty(len(scores))
+    for label, row in enumerate(scores):
+        nodes = true.indices[true.indptr[label] : true.indptr[label + 1]]
+        at_or_above, weights = row >= row[nodes, None], sample_weight[nodes]
+        precisions = (at_or_above[:, nodes] @ weights) / (at_or_above @ sample_weight)
+        found[label] = np.average(precisions * (row[nodes] > -np.inf), weights=weights)
+    return found
+
+
+def precision_by_size(precisions: Array, sizes: Array) -> dict[str, float]:
+    """The mean average precision of the labels in use: of all, and by the nodes that they have."""
+    bands = {"label_ap": (1, np.inf)} | {f"label_ap_{n}": band for n, band in _SIZE_BANDS.items()}
+    members = {name: (sizes >= low) & (sizes <= high) for name, (low, high) in bands.items()}
+    return {name: float(precisions[at].mean()) for name, at in members.items() if at.any()}

@@ -12,6 +12,7 @@ from hyperbranch.models.base import LabelModel
 from hyperbranch.models.columns import Columns, realign
 
 _SMALL_SHARE = 1e-3
+"""Part of the file format: every saved blend was fitted on this scale."""
 
 
 class Heads(NamedTuple):
@@ -37,7 +38,7 @@ class TwoHeaded(LabelModel):
         """One column for each of `labels`."""
 
     @staticmethod
-    def evidence(values: Array) -> Array:
+    def log_scale(values: Array) -> Array:
         """A head on a logarithmic scale. By default a head is a share, which may dip below 0."""
         return np.arcsinh(values * np.float32(0.5 / _SMALL_SHARE))
 
@@ -51,10 +52,10 @@ def covered_labels(model: LabelModel, problem: LabelProblem) -> Array:
     return model.labels if isinstance(model, TwoHeaded) else np.arange(problem.taxonomy.n_labels)
 
 
-def evidence(model: LabelModel, problem: LabelProblem, nodes: Array, columns: Columns) -> Heads:
+def log_heads(model: LabelModel, problem: LabelProblem, nodes: Array, columns: Columns) -> Heads:
     """Any label method's two heads, on a scale where they may be added."""
     if isinstance(model, TwoHeaded):
-        heads = (model.evidence(head) for head in model.heads(problem, nodes))
+        heads = (model.log_scale(head) for head in model.heads(problem, nodes))
         return Heads(*(realign(head, model.labels, columns.labels) for head in heads))
     specific = model.scores(problem, nodes).take(columns.labels, axis=1)
     return Heads(specific, columns.raise_parents(specific))

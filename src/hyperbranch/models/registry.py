@@ -104,6 +104,7 @@ LABELS = {
     "spectral": Method("baselines.labels.ridge:SpectralRidge"),
     "ease": Method("baselines.labels.ease:Ease"),
     "kernel-ridge": Method("kernel_ridge.labels:KernelRidge"),
+    "ease-closure": Method("baselines.labels.ease:Ease", {"closure": True}),
 }
 METHODS = {"classes": CLASSES, "links": LINKS, "labels": LABELS}
 

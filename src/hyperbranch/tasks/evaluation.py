@@ -40,6 +40,8 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     validation: Any = None,
     test: Any = None,
+    later: Any = None,
+    split: str | None = None,
     seeds: int | Sequence[int] = 5,
     jobs: int | None = None,
     device: str = "cpu",
@@ -53,6 +55,9 @@ def evaluate(
     split within a seed. A key of `settings` goes to each named method that has it, and a table
     named after a method to that one. With `tune`, each named method first searches that many
     trials on each seed's validation data.
+
+    For labels, `later` is a later release of the annotations, and what it adds is the test set.
+    Without that or `test`, `split` holds out the newest tenth, by "date", or a tenth at "random".
     """
     kind = find_protocol(task)
     lineup = kind.estimator().definition.lineup
@@ -69,6 +74,8 @@ def evaluate(
         annotations=annotations,
         validation=validation,
         test=test,
+        later=later,
+        split=split,
     )
     describe_input(protocol.whole)
     plan = {method: (given, {**options, "tune": tune}) for method, given in named.items()}

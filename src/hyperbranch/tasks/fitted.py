@@ -43,6 +43,8 @@ class Fitted(Stored, Generic[P, M, B], stored_as="Fitted"):
     """Sentences on what the scores do not show."""
     effective_size: float = 0
     """The holdout's, from which the noise of the scores follows. Format version 1 does not say."""
+    format_version: int = 1
+    """That of the release that made the fit. Saving it again does not change this."""
 
     @property
     def predictors(self) -> dict[str, M]:

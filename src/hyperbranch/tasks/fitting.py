@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from hyperbranch.io.archive import FORMAT_VERSION
 from hyperbranch.models.base import M, P
 from hyperbranch.models.registry import find_method, parse_settings
 from hyperbranch.tasks.fitted import B, Fitted, Member
@@ -26,6 +27,7 @@ def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B
         plan = _preselect(task, plan, holdout, run)
     members = {name: _train(plan, name, holdout, run) for name in plan.members}
 
+    compared = plan
     if plan.weights is None:
         blend = holdout.choose_blend(_models(members, plan.candidates), run)
         plan = replace(plan.narrowed(blend.members), weights=blend.fixed_weights)
@@ -35,18 +37,21 @@ def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B
     scores = _score(plan, members, blend, holdout, run) if holdout.size else {}
 
     problem = task.final_problem(problem, holdout)
+    # A blend that no weights describe is repeated by comparing the same candidates again.
+    repeated = compared if plan.weights is None else plan
     return Fitted(
         problem=problem,
         members=[_refit(task, members[name], problem, holdout, plan, run) for name in plan.members],
         blend=blend,
         choice=str(blend),
-        config=plan.config({name: member.settings for name, member in members.items()}),
+        config=repeated.config({name: member.settings for name, member in members.items()}),
         scores=scores,
         held_out=holdout.description if scores else "",
         reliability=reliability,
         measures=list(holdout.measures),
         caveats=holdout.caveats,
         effective_size=holdout.effective_size,
+        format_version=FORMAT_VERSION,
     )
 
 
@@ -98,7 +103,8 @@ def _train(plan: Plan, method: str, holdout: Holdout[P, M, B], run: Run) -> Memb
         score = holdout.objective(member.model)
         log.debug("%s scores %.4f with %s", method, score, member.settings)
         if score > best_score:
-            best, best_score = member, score
+            best, best_score, member = member, score, best
+        holdout.forget(member.model)
     return best
 
 

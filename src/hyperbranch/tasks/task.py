@@ -69,6 +69,9 @@ class Holdout(ABC, Generic[P, M, B]):
     def metrics_alone(self, model: M) -> dict[str, float]:
         return self.metrics({"model": model}, self.fixed_blend({"model": 1.0}))
 
+    def forget(self, model: M) -> None:
+        """Drop whatever is cached for a model that is no longer wanted."""
+
     def objective(self, model: M) -> float:
         """The figure that a search of settings maximises."""
         metrics = self.metrics_alone(model)
@@ -116,6 +119,9 @@ class LogOddsHoldout(Holdout[P, M, WeightedSum]):
             return blend, {}
         calibration, reliability = self.calibration_of(blend.add(self._log_odds(models)))
         return replace(blend, calibration=calibration), reliability
+
+    def forget(self, model: M) -> None:
+        self._cache.pop(model, None)
 
     def _log_odds(self, models: Mapping[str, M]) -> dict[str, Array]:
         for model in models.values():

@@ -61,7 +61,7 @@ class Khime(TwoHeaded, stored_as="Khime"):
         )
 
     @staticmethod
-    def evidence(values: Array) -> Array:
+    def log_scale(values: Array) -> Array:
         return values
 
     @torch.no_grad()

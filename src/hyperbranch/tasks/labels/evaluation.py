@@ -1,6 +1,8 @@
 """How methods for labels are scored."""
 
+import logging
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -8,30 +10,37 @@ from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LabelProblem
-from hyperbranch.data.splits import hide_annotations
+from hyperbranch.data.splits import find_cut_off, hide_annotations
 from hyperbranch.data.stored import Array
-from hyperbranch.errors import InputError
+from hyperbranch.errors import InputError, spell_options
 from hyperbranch.io.inputs import read_held_out_labels, read_labelling
 from hyperbranch.io.read import read_annotations
 from hyperbranch.metrics.hime import hime_measures
+from hyperbranch.metrics.labels import precision_by_size
 from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.models.columns import realign
-from hyperbranch.tasks.labels.holdout import LabelHoldout
+from hyperbranch.tasks.labels.hidden import HiddenAnnotations
+from hyperbranch.tasks.labels.holdout import DEGENERATE
 from hyperbranch.tasks.labels.predictor import LabelPredictor
-from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.tasks.labels.scoring import LabelScorer
+from hyperbranch.tasks.labels.task import RANDOM_CAVEAT, UNUSABLE_DATES, for_split, iso_date
 from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 
+log = logging.getLogger(__name__)
+
+_TEST_FRACTION = 0.1
 _TEST = 13  # a stream of random numbers
 
 
 @dataclass(frozen=True, eq=False)
 class LabelProtocol(Protocol[LabelPredictor]):
-    """Score the test table, or else a tenth of the annotated nodes and of the other annotations."""
+    """Score what a later release adds, the test table, the newest tenth, or a random tenth."""
 
     problem: LabelProblem
     validation: csr_array | None
-    test: csr_array | None
+    test: HiddenAnnotations | None
+    """None if each seed draws its own."""
     estimator = LabelPredictor
 
     @classmethod
@@ -43,64 +52,100 @@ class LabelProtocol(Protocol[LabelPredictor]):
         annotations: Any = None,
         validation: Any = None,
         test: Any = None,
+        later: Any = None,
+        split: str | None = None,
         **others: Any,
     ) -> Self:
         cls.refuse(others)
         if taxonomy is None or annotations is None:
             raise InputError("evaluating labels needs --taxonomy FILE and --annotations FILE")
+        if test is not None and later is not None:
+            raise InputError("--test and --later each give the test set. Leave one out")
         annotations = read_annotations(annotations)
-        problem = read_labelling(graph, taxonomy, annotations)
-        parts = {"validation": validation, "test": test}
-        given = (
+        problem = for_split(read_labelling(graph, taxonomy, annotations), split)
+        validation, test, later = (
             None if rows is None else read_held_out_labels(rows, problem, role, annotations.wanted)
-            for role, rows in parts.items()
+            for role, rows in {"validation": validation, "test": test, "later": later}.items()
         )
-        return cls(problem, *given)
+        protocol = cls(problem, validation, _fixed_test(problem, test, later))
+        if protocol.split(0).is_degenerate:
+            log.warning(DEGENERATE)
+        return protocol
 
     @property
     def whole(self) -> LabelProblem:
         return self.problem
 
     def measure(self, estimator: LabelPredictor) -> dict[str, float]:
-        holdout = self.split(estimator.seed)
-        validation = self.validation
+        test, validation = self.split(estimator.seed), self.validation
         if validation is not None:
-            validation = (validation > holdout.hidden).astype(np.float32)
+            validation = (validation > test.direct).astype(np.float32)
             if not validation.nnz:
                 raise InputError(
                     "every validation row is a test row too. Give tables that share none"
                 )
-        estimator.fit_problem(replace(holdout.training, validation=validation))
-        ranker = LabelRanker.of(estimator.fitted)
-        return holdout.metrics(ranker) | _hime_measures(ranker, holdout)
+        estimator.fit_problem(replace(test.training, validation=validation))
+        scorer = LabelScorer.of(estimator.fitted)
+        metrics = test.metrics(scorer) | _hime_measures(scorer, test)
+        if test.is_degenerate:
+            return metrics
+        labels, _, precisions = replace(test, seed=estimator.seed).label_precisions(scorer)
+        return metrics | precision_by_size(precisions, scorer.label_sizes[labels])
 
-    def split(self, seed: int) -> LabelHoldout:
-        problem, hidden = self.problem, self.test
-        if hidden is None:
-            nodes, further = int(np.count_nonzero(known_labels(problem))), problem.direct.nnz
-            hidden = hide_annotations(
-                problem, -(-nodes // 10), -(-further // 10), Run(seed).rng(_TEST)
-            )
-        holdout = LabelHoldout.of(problem, hidden)
-        if not holdout.hidden.nnz:
+    def split(self, seed: int) -> HiddenAnnotations:
+        problem, test = self.problem, self.test
+        if test is None:
+            counts = np.count_nonzero(known_labels(problem)), problem.direct.nnz
+            nodes, further = (ceil(_TEST_FRACTION * count) for count in counts)
+            hidden = hide_annotations(problem, nodes, further, Run(seed).rng(_TEST))
+            test = HiddenAnnotations.taken_from(problem, hidden)
+        if not test.direct.nnz:
             raise InputError(
-                "no annotation is left to score: too few, or only roots and implied ones"
+                "no annotation is left to score: too few, or only roots and those that the "
+                "training annotations imply"
             )
-        return holdout
+        return test
 
 
-def _hime_measures(ranker: LabelRanker, holdout: LabelHoldout) -> dict[str, float]:
+def _fixed_test(
+    problem: LabelProblem, test: csr_array | None, later: csr_array | None
+) -> HiddenAnnotations | None:
+    """The test set that all seeds share, if there is one. The user is told what it is."""
+    if later is not None:
+        added = HiddenAnnotations.added_by(problem, later)
+        log.info("Testing on the %s annotations that the later file adds.", f"{added.direct.nnz:,}")
+        return added
+    if test is not None:
+        if shared := test.multiply(problem.direct).nnz:
+            log.warning(
+                spell_options(
+                    f"{shared:,} of the {problem.direct.nnz:,} training annotations are test rows "
+                    "too, and are removed from training. If the test file is a later release of "
+                    "the annotations, give it as --later instead."
+                )
+            )
+        return HiddenAnnotations.taken_from(problem, test)
+    if (cut_off := find_cut_off(problem, _TEST_FRACTION)) is not None:
+        log.info("Testing on the annotations dated %s or later.", iso_date(cut_off))
+        return HiddenAnnotations.since(problem, cut_off)
+    if problem.dates is not None:
+        log.info("The annotations cannot be split by date: %s.", UNUSABLE_DATES)
+    log.info("Testing on a tenth of the annotations. %s", RANDOM_CAVEAT)
+    return None
+
+
+def _hime_measures(scorer: LabelScorer, test: HiddenAnnotations) -> dict[str, float]:
     """They count ancestors too, so they rank by the head that says which labels apply."""
-    taxonomy, (model, *others) = ranker.problem.taxonomy, ranker.models.values()
+    taxonomy, (model, *others) = scorer.problem.taxonomy, scorer.models.values()
 
     def scores(nodes: Array) -> Array:
-        block = ranker.unbarred(nodes)
-        values = block.log_odds if others or model.inductive else block.scores
-        return realign(values, ranker.columns.labels, np.arange(taxonomy.n_labels))
+        specific, applies = scorer.raw_scores(nodes)
+        values = applies if others or model.inductive else specific
+        return realign(values, scorer.columns.labels, np.arange(taxonomy.n_labels))
 
     children = model.child_scores if model.scores_children and not others else None
     return hime_measures(
-        scores, taxonomy, ranker.problem.direct, holdout.hidden, child_scores=children
+        scores, taxonomy, scorer.problem.direct, test.direct, child_scores=children
     )
 
 

@@ -1,111 +1,123 @@
-"""Hidden annotations, and how well a ranker finds them."""
+"""The validation data that compares, blends and calibrates methods for labels."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Self
-
-import numpy as np
-from scipy.sparse import csr_array
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from hyperbranch.data.problems import LabelProblem
-from hyperbranch.data.splits import without_annotations
-from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted
-from hyperbranch.errors import InputError
-from hyperbranch.metrics.labels import SHORTLIST, fmax, hidden_ranks, rank_metrics
-from hyperbranch.metrics.ranking import top_k
-from hyperbranch.models.baselines.labels.frequency import known_labels
-from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.metrics.calibration import Reliability
+from hyperbranch.models.base import LabelModel
+from hyperbranch.tasks.labels.blend import LabelBlend
+from hyperbranch.tasks.labels.calibration import calibrate
+from hyperbranch.tasks.labels.hidden import HiddenAnnotations
+from hyperbranch.tasks.labels.scoring import LabelScorer
+from hyperbranch.tasks.labels.stacking import learn_formula
+from hyperbranch.tasks.task import ENOUGH, Holdout
+from hyperbranch.training.run import Run
 
+log = logging.getLogger(__name__)
 
-class Calls(NamedTuple):
-    """(nodes, calls) each node's likeliest labels. The log odds are −∞ where it has no more."""
-
-    log_odds: Array
-    correct: Array
-
-
-class Outcome(NamedTuple):
-    ranks: Array
-    """Of the hidden annotations of nodes that kept some."""
-    annotated: Calls
-    bare: Calls
+DEGENERATE = (
+    "Every annotated node has the same labels, so any method finds them all and no score means "
+    "anything. To rank more nodes like these, use expand."
+)
+_STACK = 12  # a stream of random numbers
 
 
 @dataclass(frozen=True, eq=False)
-class LabelHoldout:
-    training: LabelProblem
-    hidden: csr_array
-    """(nodes, labels) without roots, and without what the training annotations imply."""
+class LabelHoldout(Holdout[LabelProblem, LabelModel, LabelBlend]):
+    hidden: HiddenAnnotations
+    origin: str
+    """How the annotations were held out, such as "hidden at random"."""
+    notes: tuple[str, ...] = ()
+    _alone: dict[LabelModel, dict[str, float]] = field(default_factory=dict, repr=False)
 
-    @classmethod
-    def of(cls, problem: LabelProblem, hidden: csr_array) -> Self:
-        training = without_annotations(problem, hidden)
-        if not training.direct.nnz:
-            raise InputError("every annotation is held out, so none is left to learn from")
-        new = csr_array((hidden > training.closure).multiply(~problem.taxonomy.is_root), dtype="f")
-        new.eliminate_zeros()
-        return cls(training, new)
-
-    @cached_property
-    def closure(self) -> csr_array:
-        return self.training.taxonomy.close(self.hidden)
-
-    @cached_property
-    def groups(self) -> tuple[Array, Array]:
-        """The nodes with hidden annotations that kept some, and those that kept none."""
-        asked, known = np.diff(self.hidden.indptr) > 0, known_labels(self.training) > 0
-        return np.flatnonzero(asked & known), np.flatnonzero(asked & ~known)
-
-    @cached_property
-    def say(self) -> Array:
-        """(nodes,) each one's weight in learning probabilities.
-
-        A node without annotations is more like the least annotated nodes than like the best
-        studied, so a node that stands in for one counts inversely to the number that it lost.
-        """
-        say, bare = np.ones(self.hidden.shape[0]), self.groups[1]
-        inverse = 1 / np.diff(self.hidden.indptr)[bare]
-        say[bare] = inverse * len(bare) / inverse.sum()
-        return say
+    @property
+    def size(self) -> int:
+        if self.hidden.is_degenerate:
+            return 0
+        return max(len(kind.gaining.nodes) for kind in self.hidden.kinds)
 
     @property
     def description(self) -> str:
-        annotated, bare = self.groups
-        parts = [
-            counted(self.hidden[annotated].nnz, "hidden annotation") + " (mrr, hits@10)",
-            counted(len(bare), "node") + " with all annotations hidden (fmax)",
-        ]
-        return " and ".join(
-            part for part, nodes in zip(parts, self.groups, strict=True) if len(nodes)
+        annotated, unannotated = (kind.gaining.nodes for kind in self.hidden.kinds)
+        parts = {
+            "mrr": f"{self.hidden.direct[annotated].nnz:,} of annotated nodes (mrr, hits@10)",
+            "fmax": f"those of {counted(len(unannotated), 'node')} without others (fmax)",
+        }
+        return f"annotations {self.origin}: {', and '.join(parts[m] for m in self.measures)}"
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        kinds = zip(("mrr", "fmax"), self.hidden.kinds, strict=True)
+        return tuple(measure for measure, kind in kinds if kind.gaining.size)
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(self.notes) if self.size else []
+
+    def metrics(self, models: Mapping[str, LabelModel], blend: LabelBlend) -> dict[str, float]:
+        return self.hidden.metrics(LabelScorer(self.training, models, blend))
+
+    def metrics_alone(self, model: LabelModel) -> dict[str, float]:
+        if model not in self._alone:
+            self._alone[model] = super().metrics_alone(model)
+        return self._alone[model]
+
+    def forget(self, model: LabelModel) -> None:
+        self._alone.pop(model, None)
+
+    def fixed_blend(self, weights: Mapping[str, float]) -> LabelBlend:
+        return LabelBlend.of(weights)
+
+    def choose_blend(self, models: Mapping[str, LabelModel], run: Run) -> LabelBlend:
+        """One formula for each kind of node. Where too few of a kind are held out, the annotated
+        borrow the other formula, and the unannotated get an even blend of the methods that read
+        the network, since what suits annotated nodes may know nothing of them."""
+        if len(models) == 1:
+            return LabelBlend.of(dict.fromkeys(models, 1.0))
+        readers = [name for name, model in models.items() if model.reads_network]
+        even = LabelBlend.of(dict.fromkeys(readers or models, 1.0))
+        scorer = LabelScorer(self.training, models, even)
+        annotated, unannotated = (
+            learn_formula(scorer, self.hidden, kind.gaining.nodes, run.rng(_STACK))
+            if len(kind.gaining.nodes) >= ENOUGH
+            else None
+            for kind in self.hidden.kinds
         )
+        unannotated = unannotated or even.unannotated
+        return self._at_least_its_members(LabelBlend(annotated or unannotated, unannotated), models)
 
-    def examine(self, ranker: LabelRanker) -> Outcome:
-        ranks, annotated = self.calls(ranker, self.groups[0])
-        return Outcome(ranks, annotated, self.calls(ranker, self.groups[1])[1])
+    def _at_least_its_members(
+        self, blend: LabelBlend, models: Mapping[str, LabelModel]
+    ) -> LabelBlend:
+        """A member takes over the part of the blend that it beats by that part's measure."""
+        metrics = self.metrics({name: models[name] for name in blend.members}, blend)
+        for measure, kind in zip(("mrr", "fmax"), self.hidden.kinds, strict=True):
+            if len(kind.gaining.nodes) < ENOUGH:
+                continue
+            scores = {name: self.metrics_alone(model)[measure] for name, model in models.items()}
+            best = max(scores, key=scores.__getitem__)
+            if scores[best] <= metrics[measure]:
+                continue
+            alone = LabelBlend.of({best: 1.0}).annotated
+            if measure == "mrr":
+                blend = replace(blend, annotated=replace(blend.annotated, specific=alone.specific))
+            else:
+                blend = replace(
+                    blend, unannotated=replace(blend.unannotated, applies=alone.applies)
+                )
+        return blend
 
-    def metrics(self, ranker: LabelRanker, outcome: Outcome | None = None) -> dict[str, float]:
-        ranks, _, (log_odds, correct) = outcome or self.examine(ranker)
-        metrics, bare = rank_metrics(ranks) if len(ranks) else {}, self.groups[1]
-        if len(bare):
-            made = log_odds > -np.inf
-            chances = ranker.probabilities(bare, np.where(made, log_odds, 0))
-            if np.isnan(chances).any():  # without a calibration, only their order counts
-                chances = np.searchsorted(np.sort(log_odds, axis=None), log_odds) / log_odds.size
-            sizes = self.closure[bare] @ ~self.training.taxonomy.is_root
-            metrics["fmax"] = fmax(chances * made, correct & made, sizes)
-        return metrics
-
-    def calls(self, ranker: LabelRanker, nodes: Array) -> tuple[Array, Calls]:
-        """The ranks of these nodes' hidden annotations, and their likeliest labels."""
-        labels = ranker.columns.labels
-        ranks, width = [np.empty(0)], min(SHORTLIST, len(labels))
-        calls = [(np.empty((0, width), np.float32), np.empty((0, width), bool))]
-        for part in ranker.blocks(nodes):
-            scores, log_odds = ranker.block(part)
-            hidden, implied = self.hidden[part], self.closure[part][:, labels]
-            ranks.append(hidden_ranks(scores, hidden[:, labels], implied))
-            ranks.append(np.full(hidden.nnz - len(ranks[-1]), np.inf))  # labels that no model saw
-            at = np.arange(len(part))[:, None], top_k(log_odds, SHORTLIST)
-            calls.append((log_odds[at], implied.toarray()[at] > 0))
-        return np.concatenate(ranks), Calls(*map(np.concatenate, zip(*calls, strict=True)))
+    def calibrate(
+        self, models: Mapping[str, LabelModel], blend: LabelBlend, run: Run
+    ) -> tuple[LabelBlend, Reliability]:
+        blend, reliability = calibrate(LabelScorer(self.training, models, blend), self.hidden)
+        if self.hidden.is_degenerate:
+            log.warning(DEGENERATE)
+        elif blend.annotated.calibration is None:
+            log.warning("Too few annotations to hold any out, so probability stays empty.")
+        elif self.hidden.direct.nnz < ENOUGH:
+            log.warning("Few annotations could be held out, so probability is only a rough guess.")
+        return blend, reliability

@@ -1,24 +1,25 @@
 """The estimator for labels."""
 
 import logging
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.errors import InputError
-from hyperbranch.io.inputs import read_labelling, read_labels, read_new_edges, read_nodes
+from hyperbranch.errors import InputError, spell_options
+from hyperbranch.io.inputs import read_labelling, read_labels
 from hyperbranch.io.read import read_graph
 from hyperbranch.models.base import LabelModel
-from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.labels.blend import LabelBlend
-from hyperbranch.tasks.labels.ranking import LabelRanker, Ranked
-from hyperbranch.tasks.labels.support import support
-from hyperbranch.tasks.labels.task import LabelTask
-from hyperbranch.tasks.top import Top, check_room, count_top
+from hyperbranch.tasks.labels.ranking import Query, rank
+from hyperbranch.tasks.labels.scoring import LabelScorer
+from hyperbranch.tasks.labels.table import prediction_table, recorded_pairs, shortlist_order
+from hyperbranch.tasks.labels.task import LabelTask, Split, for_split
+from hyperbranch.tasks.top import Top, check_count, check_probability, check_room, count_top
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,16 @@ class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
     task = "labels"
     definition = LabelTask()
 
-    def fit(self, graph: Any, taxonomy: Any, annotations: Any) -> Self:
-        """Learn from the network, any features, and the annotations that are recorded."""
-        return self.fit_problem(read_labelling(read_graph(graph), taxonomy, annotations))
+    def fit(
+        self, graph: Any, taxonomy: Any, annotations: Any, *, split: Split | None = None
+    ) -> Self:
+        """Learn from the network, its other sources, and the annotations that are recorded.
+
+        `split` says which annotations are held out for validation: the newest, by "date", or some
+        at "random". The default is "date" where the annotations have usable dates.
+        """
+        problem = read_labelling(read_graph(graph), taxonomy, annotations)
+        return self.fit_problem(for_split(problem, split))
 
     def predict(
         self,
@@ -41,68 +49,68 @@ class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
         new_edges: Any = None,
         top: Top = 10,
         by: str | None = None,
+        best: int | None = None,
+        max_size: int | None = None,
+        min_probability: float | None = None,
+        unrecorded: bool = False,
+        new_features: Any = None,
+        skip_unknown: bool = False,
     ) -> pd.DataFrame:
         """Each node's `top` best new labels, by "score". By default, for all nodes.
 
-        With `labels`, each label's best new nodes instead, by "probability". `new_edges` joins
-        nodes that the fit never saw to the network, and predicts for those. The columns are node,
-        label, name, score, probability, rank, support, degree and known_labels.
+        With `labels`, each label's best new nodes instead, by "probability". With `best`, one
+        ranking of that many pairs, by `exact_probability`. `new_edges`, with any `new_features`,
+        joins nodes that the fit never saw to the network, and predicts for those. `skip_unknown`
+        goes on without the names that match nothing.
+
+        Three filters apply before the ranking: `max_size` keeps the labels that are on at most so
+        many nodes, `min_probability` the rows of at least that `probability`, and `unrecorded` the
+        pairs that the input holds under no evidence at all.
+
+        The columns are node, label, name, score, probability, rank, support, degree, known_labels,
+        node_name if nodes have names, exact_probability, label_size, label_ap and recorded.
         """
         if by not in (None, "score", "probability"):
             raise InputError(f"by is score or probability, and not {by!r}")
-        problem, first = self.fitted.problem, 0
-        if new_edges is not None:
-            problem, first = self._with_new_edges(new_edges), problem.graph.n_nodes
-        graph, taxonomy = problem.graph, problem.taxonomy
-        asked = np.arange(first, graph.n_nodes) if nodes is None else read_nodes(nodes, graph)
-        if labels is None:
-            return _table(problem, self._best_labels(problem, asked, top, by or "score"))
-        wanted, count = read_labels(labels, taxonomy), count_top(top, len(asked))
-        for root in taxonomy.ids[wanted[taxonomy.is_root[wanted]]]:
-            log.warning("%s is a root, which is never suggested.", root)
-        check_room(len(wanted) * count)
-        ranker = LabelRanker.of(self.fitted, problem, wanted)
-        return _table(problem, ranker.best_nodes(wanted, asked, count, by or "probability"))
+        problem = with_new_nodes(self.fitted, new_edges, new_features).problem
+        taxonomy = problem.taxonomy
+        asked = asked_nodes(nodes, problem.graph, self.fitted.problem.graph, skip_unknown)
+        wanted = None if labels is None else read_labels(labels, taxonomy, skip_unknown)
+        if wanted is not None:
+            for root in taxonomy.ids[wanted[taxonomy.is_root[wanted]]]:
+                log.warning("%s is a root, which is never suggested.", root)
 
-    def _best_labels(self, problem: LabelProblem, nodes: Array, top: Top, by: str) -> Ranked:
-        count, ranker = (
-            count_top(top, problem.taxonomy.n_labels),
-            LabelRanker.of(self.fitted, problem),
+        per: Literal["node", "label", "network"]
+        order: Any
+        if best is not None:
+            per, order, rankings = "network", shortlist_order(self.fitted), 1
+            count = min(check_count("best", best), len(asked) * taxonomy.n_labels)
+        elif wanted is not None:
+            per, order, rankings = "label", "probability", len(wanted)
+            count = count_top(top, len(asked))
+        else:
+            per, order, rankings = "node", "score", len(asked)
+            count = count_top(top, taxonomy.n_labels)
+        check_room(rankings * count)
+
+        scorer = self._scorer(problem, wanted, -(-count * rankings // max(len(asked), 1)))
+        if max_size is not None:
+            wanted = scorer.columns.labels if wanted is None else wanted
+            wanted = wanted[scorer.label_sizes[wanted] <= check_count("max_size", max_size)]
+        if unrecorded and self.fitted.format_version == 1:
+            log.warning(
+                spell_options("This model is too old to know what --unrecorded leaves out.")
+            )
+        without = recorded_pairs(problem) if unrecorded else None
+        query = Query(
+            per, count, by or order, wanted, check_probability(min_probability) or 0, without
         )
-        check_room(len(nodes) * count)
-        taken = np.diff(problem.closure.indptr).max() + problem.taxonomy.is_root.sum()
-        if count + taken > len(ranker.columns.labels):
-            ranker = LabelRanker.of(self.fitted, problem, np.arange(problem.taxonomy.n_labels))
-        return ranker.best_labels(nodes, count, by)
+        return prediction_table(self.fitted, scorer, rank(scorer, asked, [query])[0])
 
-    def _with_new_edges(self, source: Any) -> LabelProblem:
-        problem = self.fitted.problem
-        for name, model in self.fitted.predictors.items():
-            if not model.inductive:
-                raise InputError(
-                    f"{name} learns a point for each node, so it cannot take new ones. "
-                    "Fit with auto or khime, or fit again with the new edges"
-                )
-        return read_new_edges(source, problem)
-
-
-def _table(problem: LabelProblem, ranked: Ranked) -> pd.DataFrame:
-    graph, taxonomy, (nodes, labels, scores, probabilities, ranks) = (
-        problem.graph,
-        problem.taxonomy,
-        ranked,
-    )
-    table = {
-        "node": graph.ids[nodes],
-        "label": taxonomy.ids[labels],
-        "name": taxonomy.names[labels],
-        "score": scores,
-        "probability": probabilities,
-        "rank": ranks,
-        "support": pd.array(support(problem, nodes, labels), dtype=object),
-        "degree": graph.degrees[nodes],
-        "known_labels": known_labels(problem)[nodes],
-    }
-    if graph.names is not None:
-        table["node_name"] = graph.names[nodes]
-    return pd.DataFrame(table).infer_objects()
+    def _scorer(self, problem: LabelProblem, wanted: Array | None, per_node: int) -> LabelScorer:
+        """Labels that no node has are scored only if they are asked for, or needed as rows."""
+        scorer = LabelScorer.of(self.fitted, problem, wanted)
+        excluded = np.diff(problem.closure.indptr).max() + problem.taxonomy.is_root.sum()
+        if wanted is None and per_node + excluded > len(scorer.columns.labels):
+            return LabelScorer.of(self.fitted, problem, np.arange(problem.taxonomy.n_labels))
+        return scorer

@@ -12,22 +12,41 @@ from hyperbranch.runtime.compiled import kernel
 _NEIGHBOURS, _LABELS = 3, 2
 
 
-def support(problem: LabelProblem, nodes: Array, labels: Array) -> list[str]:
-    """For each pair, such as "neighbours: A, B; labels: X", or "" where nothing speaks for it."""
+def support(problem: LabelProblem, nodes: Array, labels: Array, *, counts: bool) -> list[str]:
+    """For each pair, such as "9 of 14 partners, 0.4 expected; neighbours: A, B; labels: X".
+
+    Without `counts`, the first part is left out. A pair that nothing speaks for has "".
+    """
     graph = problem.graph
     # A neighbour counts twice if it has the very label, and less the more neighbours it has.
-    voice = diags_array(np.maximum(graph.degrees, 1).astype(np.float32) ** -0.5)
-    votes = csr_array(voice @ (problem.direct + problem.closure))
-    neighbours = _best(neighbour_strengths(graph), votes, nodes, labels, _NEIGHBOURS)
-    known = _best(problem.direct, _company(problem), nodes, labels, _LABELS)
+    hub_discount = diags_array(np.maximum(graph.degrees, 1).astype(np.float32) ** -0.5)
+    votes = csr_array(hub_discount @ (problem.direct + problem.closure))
+    neighbours, partners = _best(neighbour_strengths(graph), votes, nodes, labels, _NEIGHBOURS)
+    known, _ = _best(problem.direct, _cooccurrence(problem), nodes, labels, _LABELS)
     kinds = (
+        _counted(problem, nodes, labels, partners) if counts else [""] * len(nodes),
         _listed("neighbours", graph.shown, neighbours),
         _listed("labels", problem.taxonomy.names, known),
     )
     return ["; ".join(filter(None, parts)) for parts in zip(*kinds, strict=True)]
 
 
-def _company(problem: LabelProblem) -> csr_array:
+def _counted(problem: LabelProblem, nodes: Array, labels: Array, partners: Array) -> list[str]:
+    """The partners that have the label, and how many would if they were drawn at random."""
+    degrees = problem.graph.degrees[nodes]
+    expected = degrees * problem.closure.sum(axis=0)[labels] / max(problem.graph.n_nodes - 1, 1)
+    return [
+        f"{count} of {degree} partner{'s' * (degree > 1)}, "
+        f"{chance:.{1 if chance >= 0.095 else 2 if chance >= 0.0095 else 3}f} expected"
+        if count
+        else ""
+        for count, degree, chance in zip(
+            *map(np.ndarray.tolist, (partners, degrees, expected)), strict=True
+        )
+    ]
+
+
+def _cooccurrence(problem: LabelProblem) -> csr_array:
     """(labels, labels) how much commoner the second is among the nodes that have the first."""
     together = csr_array(problem.direct.T @ problem.closure)
     counts = np.repeat(problem.direct.sum(axis=0), np.diff(together.indptr))
@@ -44,32 +63,39 @@ def _listed(heading: str, names: Array, rows: Array) -> list[str]:
     ]
 
 
-def _best(witnesses: csr_array, says: csr_array, nodes: Array, labels: Array, count: int) -> Array:
-    """(pairs, count) the j with the greatest positive witnesses[node, j]·says[j, label], or −1."""
+def _best(
+    left: csr_array, right: csr_array, nodes: Array, labels: Array, count: int
+) -> tuple[Array, Array]:
+    """Of the terms left[node, j]·right[j, label] of a matrix product: (pairs, count) the j of the
+    greatest positive ones, padded with −1, and (pairs,) the number of terms."""
     parts = [
         (m.indptr.astype(np.int64), m.indices.astype(np.int32), m.data.astype(np.float32))
-        for m in (witnesses, says.sorted_indices())
+        for m in (left, csr_array(right.T).sorted_indices())
     ]
-    return _strongest(*parts, nodes.astype(np.int32), labels.astype(np.int32), count)
+    return _greatest_terms(*parts, nodes.astype(np.int32), labels.astype(np.int32), count)
 
 
 @kernel()
-def _strongest(
-    witnesses: tuple[Array, ...], says: tuple[Array, ...], nodes: Array, labels: Array, count: int
-) -> Array:
-    (starts, witness, weights), (firsts, about, amounts) = witnesses, says
+def _greatest_terms(
+    rows: tuple[Array, ...], columns: tuple[Array, ...], nodes: Array, labels: Array, count: int
+) -> tuple[Array, Array]:
+    (row_starts, row_indices, row_values), (column_starts, column_indices, column_values) = (
+        rows,
+        columns,
+    )
     best, values = np.full((len(nodes), count), -1, np.int32), np.empty(count)
+    terms = np.zeros(len(nodes), np.int32)
     for pair in range(len(nodes)):
-        for place in range(count):
-            values[place] = 0
-        for slot in range(starts[nodes[pair]], starts[nodes[pair] + 1]):
-            at, end = firsts[witness[slot]], firsts[witness[slot] + 1]
-            while at < end and about[at] < labels[pair]:
-                at += 1
-            if at < end and about[at] == labels[pair]:
-                value, who = np.float64(weights[slot] * amounts[at]), witness[slot]
+        values[:] = 0
+        start, end = column_starts[labels[pair]], column_starts[labels[pair] + 1]
+        for slot in range(row_starts[nodes[pair]], row_starts[nodes[pair] + 1]):
+            j = row_indices[slot]
+            at = start + np.searchsorted(column_indices[start:end], j)
+            if at < end and column_indices[at] == j:
+                terms[pair] += 1
+                value = np.float64(row_values[slot] * column_values[at])
                 for place in range(count):
                     if value > values[place]:
                         values[place], value = value, values[place]
-                        best[pair, place], who = who, best[pair, place]
-    return best
+                        best[pair, place], j = j, best[pair, place]
+    return best, terms

@@ -1,25 +1,38 @@
 """How the course of fitting treats labels."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from dataclasses import replace
+from math import ceil
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hyperbranch.data.problems import LabelProblem
-from hyperbranch.data.splits import hide_annotations
+from hyperbranch.data.splits import find_cut_off, hide_annotations
+from hyperbranch.errors import InputError
 from hyperbranch.models.base import LabelModel
 from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.models.registry import find_method
 from hyperbranch.tasks.fitted import Member
 from hyperbranch.tasks.labels.blend import LabelBlend
+from hyperbranch.tasks.labels.hidden import HiddenAnnotations
 from hyperbranch.tasks.labels.holdout import LabelHoldout
-from hyperbranch.tasks.labels.validation import LabelValidation
 from hyperbranch.tasks.plan import Lineup, Plan
 from hyperbranch.tasks.task import ENOUGH, Holdout, Task
 from hyperbranch.training.run import Run
 
-_MOST_NODES, _MOST_FURTHER = 2_000, 4_000
-"""On large data, methods are compared on a sample of this size."""
+Split: TypeAlias = Literal["date", "random"]
+
+VALIDATION_FRACTION = 0.1
+RANDOM_CAVEAT = (
+    "These annotations were hidden at random. Those that are recorded later will be much harder "
+    "to predict."
+)
+UNUSABLE_DATES = "most have no date, or bulk updates leave too few distinct dates"
+
+_MOST_STAND_INS = 500
+"""More would use up the least annotated nodes, which are most like those without annotations."""
 _FEW_ANNOTATIONS = 1_000
 _SPLIT = 11  # a stream of random numbers
 
@@ -29,26 +42,30 @@ _Holdout: TypeAlias = Holdout[LabelProblem, LabelModel, LabelBlend]
 class LabelTask(Task[LabelProblem, LabelModel, LabelBlend]):
     lineup = Lineup(
         task="labels",
-        candidates=("khime", "frequency", "vote", "spectral", "ease"),
+        candidates=("khime", "frequency", "vote", "spectral", "ease", "ease-closure"),
         embedding="khime",
         fallback=("khime", "vote", "ease"),
-        rivals=("frequency", "vote", "spectral", "ease"),
+        rivals=("frequency", "vote", "spectral", "ease", "ease-closure"),
         cheap_rivals=("frequency", "vote"),
         trivial="frequency",
     )
 
-    def split(self, problem: LabelProblem, plan: Plan, run: Run) -> LabelValidation:
-        hidden = problem.validation
-        if hidden is None:
-            once = _trains_once(problem, plan)
-            fraction, annotated = 0.05 if once else 0.1, np.count_nonzero(known_labels(problem))
-            nodes = min(int(np.ceil(fraction * annotated)), _MOST_NODES)
-            further = min(int(np.ceil(fraction * problem.direct.nnz)), _MOST_FURTHER)
-            if once and not find_method("labels", plan.method).model.inductive:
-                nodes = min(nodes, max(nodes // 5, ENOUGH))
-            hidden = hide_annotations(problem, nodes, further, run.rng(_SPLIT))
-        holdout = LabelHoldout.of(problem, hidden)
-        return LabelValidation(holdout.training, holdout)
+    def split(self, problem: LabelProblem, plan: Plan, run: Run) -> LabelHoldout:
+        """The user's validation annotations, or else the newest tenth, or else a random tenth."""
+        cut_off = None if run.resumes_version_1 else find_cut_off(problem, VALIDATION_FRACTION)
+        notes: tuple[str, ...] = ()
+        if problem.validation is not None:
+            hidden = HiddenAnnotations.taken_from(problem, problem.validation)
+            origin = "of the validation table"
+        elif cut_off is not None:
+            hidden = HiddenAnnotations.since(problem, cut_off)
+            origin = f"dated {iso_date(cut_off)} or later"
+        else:
+            hidden = HiddenAnnotations.taken_from(problem, _draw(problem, plan, run))
+            origin, notes = "hidden at random", (RANDOM_CAVEAT,)
+            if problem.dates is not None and not run.resumes_version_1:
+                notes = (f"The annotations cannot be split by date: {UNUSABLE_DATES}.", *notes)
+        return LabelHoldout(hidden.training, replace(hidden, seed=run.seed), origin, notes)
 
     def final_problem(self, problem: LabelProblem, holdout: _Holdout) -> LabelProblem:
         """Annotations that the user gave for validation are never trained on."""
@@ -61,6 +78,35 @@ class LabelTask(Task[LabelProblem, LabelModel, LabelBlend]):
         if holdout.training.direct.nnz == problem.direct.nnz or _trains_once(problem, plan):
             return None
         return member.settings
+
+
+def for_split(problem: LabelProblem, split: str | None) -> LabelProblem:
+    """The problem that is split as asked: without its dates for "random"."""
+    if split not in (None, "date", "random"):
+        raise InputError(f"--split is date or random, and not {split!r}")
+    if split == "date" and find_cut_off(problem, VALIDATION_FRACTION) is None:
+        cause = UNUSABLE_DATES if problem.dates is not None else "they have no date column"
+        raise InputError(f"the annotations cannot be split by date: {cause}. Use --split random")
+    return replace(problem, dates=None) if split == "random" else problem
+
+
+def iso_date(date: int) -> str:
+    return f"{date // 10_000:04}-{date // 100 % 100:02}-{date % 100:02}"
+
+
+def _draw(problem: LabelProblem, plan: Plan, run: Run) -> csr_array:
+    """A method that trains once never learns what is hidden, so half as much is hidden for it. One
+    that learns a point for each node cannot use a node's annotations after training either, so
+    still fewer nodes lose them all."""
+    once = _trains_once(problem, plan)
+    fraction = VALIDATION_FRACTION / 2 if once else VALIDATION_FRACTION
+    nodes = ceil(fraction * np.count_nonzero(known_labels(problem)))
+    further, released = ceil(fraction * problem.direct.nnz), run.resumes_version_1
+    nodes = min(nodes, 2_000 if released else _MOST_STAND_INS)
+    further = min(further, 4_000) if released else further
+    if once and not find_method("labels", plan.method).model.inductive:
+        nodes = min(nodes, max(nodes // 5, ENOUGH))
+    return hide_annotations(problem, nodes, further, run.rng(_SPLIT), favour_few=not released)
 
 
 def _trains_once(problem: LabelProblem, plan: Plan) -> bool:

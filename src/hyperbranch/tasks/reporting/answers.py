@@ -9,7 +9,8 @@ from hyperbranch.data.ids import find
 from hyperbranch.data.stored import Array
 from hyperbranch.models.columns import used_labels
 from hyperbranch.tasks.classes.holdout import class_probabilities
-from hyperbranch.tasks.labels.ranking import LabelRanker
+from hyperbranch.tasks.labels.ranking import Query, rank
+from hyperbranch.tasks.labels.scoring import LabelScorer
 
 _SHOWN = 5
 MOST_LABELS = 6_000
@@ -37,9 +38,8 @@ def predictions(estimator: Any, nodes: Array) -> tuple[pd.DataFrame, pd.DataFram
     if estimator.task == "labels":
         labels = used_labels(problem)
         labels = np.sort(labels[np.argsort(-problem.closure.sum(axis=0)[labels])[:MOST_LABELS]])
-        best = LabelRanker.of(estimator.fitted, problem, labels).best_nodes(
-            labels, nodes, _SHOWN, "probability"
-        )
+        scorer = LabelScorer.of(estimator.fitted, problem, labels)
+        (best,) = rank(scorer, nodes, [Query("label", _SHOWN, "probability", labels)])
         candidates = pd.DataFrame(
             {"label": best.labels, "node": best.nodes, "probability": best.probabilities}
         )

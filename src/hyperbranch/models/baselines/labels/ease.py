@@ -1,66 +1,157 @@
-"""`ease` (Steck): each label as a ridge regression on the node's other annotations."""
+"""`ease` and `ease-closure`: each label as a ridge regression on the node's other labels.
+
+From Steck, "Embarrassingly Shallow Autoencoders for Sparse Data" (2019). For the matrix X of
+annotations, with P = (XᵀX + λI)⁻¹, the weights are B = I − P·diag(1/diag P). `ease` takes the
+annotations as recorded, and `ease-closure` their closure. Frequency breaks ties, and answers alone
+for a node without annotations.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
-from scipy import linalg
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.models.baselines.labels.frequency import label_shares
+from hyperbranch.models.baselines.labels.frequency import known_labels, label_shares
 from hyperbranch.models.columns import used_labels
 from hyperbranch.models.heads import Heads, TwoHeaded
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
+_LARGEST_INVERSE = 6_000
+"""The time of an inverse grows with the cube of its rows."""
 _TIE_BREAK = np.float32(1e-4)
 
 
 class EaseSettings(Settings):
-    search: ClassVar = {"ridge": [5.0, 15.0, 50.0, 150.0, 500.0]}
+    search: ClassVar = {"ridge": [5.0, 15.0, 50.0, 150.0, 500.0, 1500.0]}
 
     ridge: float = Field(50.0, ge=0.01)
-    max_labels: int = Field(6000, ge=1)
-    """Only this many of the commonest labels take part, as the time grows with their cube."""
+    closure: bool = False
+    """Whether to regress on the closure of the annotations."""
+    max_labels: int | None = Field(None, ge=1)
+    """Only this many of the commonest labels take part. By default all do, unless both they and
+    the annotated nodes are more than 6,000."""
 
 
 @dataclass(frozen=True, eq=False)
-class Ease(TwoHeaded, stored_as="Ease"):
-    """Frequency breaks ties, and answers alone for a node without annotations."""
-
+class _EaseHeads(TwoHeaded):
     settings_class: ClassVar = EaseSettings
+    reads_network: ClassVar = False
 
     shares: Array
-    recorded: Array
+    """(2, labels) the frequency of each label: as recorded, and closed."""
+    regressed: Array
     """The labels that take part, rising."""
-    weights: Array
-    """(recorded, recorded) what each says of each other."""
 
-    @classmethod
-    def memory(cls, problem: LabelProblem, settings: EaseSettings) -> int:
-        return 16 * len(_commonest(problem, settings.max_labels)) ** 2
-
-    @classmethod
-    def fit(cls, problem: LabelProblem, settings: EaseSettings, run: Run) -> Self:
-        labels, recorded = used_labels(problem), _commonest(problem, settings.max_labels)
-        direct = problem.direct[:, recorded].astype(np.float64)
-        gram = (direct.T @ direct).toarray()
-        gram[np.diag_indices_from(gram)] += settings.ridge
-        weights = linalg.inv(gram, overwrite_a=True, check_finite=False)
-        weights /= -np.diag(weights)
-        np.fill_diagonal(weights, 0)
-        return cls(labels, label_shares(problem, labels), recorded, weights.astype("f", order="C"))
-
-    def heads(self, problem: LabelProblem, nodes: Array) -> Heads:
-        said = problem.direct[nodes][:, self.recorded] @ self.weights
-        specific, applies = (np.tile(_TIE_BREAK * row, (len(nodes), 1)) for row in self.shares)
-        specific[:, np.searchsorted(self.labels, self.recorded)] += said
-        applies += np.maximum(said, 0) @ problem.taxonomy.ancestors[self.recorded][:, self.labels]
+    def _heads(self, problem: LabelProblem, predicted: Array, closure: bool) -> Heads:
+        specific, applies = (np.tile(_TIE_BREAK * row, (len(predicted), 1)) for row in self.shares)
+        columns = np.searchsorted(self.labels, self.regressed)
+        if closure:
+            # A general label is often implied, and seldom the one that gets recorded.
+            recorded, closed = self.shares[:, columns]
+            specific[:, columns] += predicted * np.sqrt(recorded / closed)
+            applies[:, columns] += predicted
+        else:
+            specific[:, columns] += predicted
+            ancestors = problem.taxonomy.ancestors[self.regressed][:, self.labels]
+            applies += np.maximum(predicted, 0) @ ancestors
         return Heads(specific, applies)
 
 
-def _commonest(problem: LabelProblem, limit: int) -> Array:
-    counts = np.bincount(problem.direct.indices)
+@dataclass(frozen=True, eq=False)
+class Ease(_EaseHeads, stored_as="SparseEase"):
+    """The weights are far larger than X, so X is stored and they are solved for on first use."""
+
+    annotations: csr_array
+    """X: (annotated nodes, regressed)."""
+    ridge: float
+    closure: bool
+
+    @classmethod
+    def variants(cls, problem: LabelProblem, settings: EaseSettings) -> list[Settings]:
+        factors = 1, 1 / 4, 4, 16
+        return [settings.model_copy(update={"ridge": settings.ridge * each}) for each in factors]
+
+    @classmethod
+    def memory(cls, problem: LabelProblem, settings: EaseSettings) -> int:
+        annotated = np.count_nonzero(known_labels(problem))
+        return 28 * min(int(annotated), len(_regressed(problem, settings))) ** 2
+
+    @classmethod
+    def fit(cls, problem: LabelProblem, settings: EaseSettings, run: Run) -> Self:
+        labels, regressed = used_labels(problem), _regressed(problem, settings)
+        rows = _matrix(problem, settings.closure)[np.flatnonzero(known_labels(problem))]
+        shares = label_shares(problem, labels)
+        return cls(labels, shares, regressed, rows[:, regressed], settings.ridge, settings.closure)
+
+    def heads(self, problem: LabelProblem, nodes: Array) -> Heads:
+        known = _matrix(problem, self.closure)[nodes][:, self.regressed]
+        fitted, leverages = self._ridge_fit(known)
+        # Take away what each label says of itself, as B's zero diagonal does.
+        predicted = (fitted - known.toarray() * leverages) / (1 - leverages)
+        return self._heads(problem, predicted, self.closure)
+
+    def _ridge_fit(self, known: csr_array) -> tuple[Array, Array]:
+        """The rows times H = I − λP = Xᵀ(XXᵀ + λI)⁻¹X, and H's diagonal."""
+        inverse, leverages = self._solution
+        if len(inverse) == len(self.regressed):
+            return known.toarray() - self.ridge * (known @ inverse), leverages
+        overlaps = self.annotations @ known.toarray().T
+        return (self.annotations.T @ (inverse @ overlaps)).T, leverages
+
+    @cached_property
+    def _solution(self) -> tuple[Array, Array]:
+        """The inverse for the labels or for the nodes, whichever are fewer, and H's diagonal."""
+        x = self.annotations
+        if x.shape[1] <= x.shape[0]:
+            inverse = _ridge_inverse(x.T @ x, self.ridge)
+            return inverse, _below_one(1 - self.ridge * np.diag(inverse))
+        inverse, columns = _ridge_inverse(x @ x.T, self.ridge), csr_array(x.T)
+        parts = (columns[start : start + 1024] for start in range(0, x.shape[1], 1024))
+        leverages = [part.multiply(part @ inverse).sum(axis=1) for part in parts]
+        return inverse, _below_one(np.concatenate(leverages))
+
+
+@dataclass(frozen=True, eq=False)
+class DenseEase(_EaseHeads, stored_as="Ease", stored_fields={"regressed": "recorded"}):
+    """EASE as format version 1 stores it, with B whole."""
+
+    weights: Array
+
+    @classmethod
+    def fit(cls, problem: LabelProblem, settings: EaseSettings, run: Run) -> Self:
+        raise NotImplementedError("only a model file makes one of these")
+
+    def heads(self, problem: LabelProblem, nodes: Array) -> Heads:
+        predicted = problem.direct[nodes][:, self.regressed] @ self.weights
+        return self._heads(problem, predicted, closure=False)
+
+
+def _matrix(problem: LabelProblem, closure: bool) -> csr_array:
+    return problem.closure if closure else problem.direct
+
+
+def _regressed(problem: LabelProblem, settings: EaseSettings) -> Array:
+    counts = np.bincount(_matrix(problem, settings.closure).indices)
+    many_nodes = np.count_nonzero(known_labels(problem)) > _LARGEST_INVERSE
+    limit = settings.max_labels or (_LARGEST_INVERSE if many_nodes else len(counts))
     return np.sort(np.argsort(-counts, kind="stable")[: min(limit, np.count_nonzero(counts))])
+
+
+def _ridge_inverse(gram: csr_array, ridge: float) -> Array:
+    """(gram + ridge·I)⁻¹ as float32, through Cholesky's factor."""
+    matrix = gram.astype(np.float64).toarray(order="F")
+    matrix[np.diag_indices_from(matrix)] += ridge
+    factor = lapack.dpotrf(matrix, overwrite_a=True)[0]
+    upper = lapack.dpotri(factor, overwrite_c=True)[0].astype(np.float32)
+    return np.ascontiguousarray(upper + np.triu(upper, 1).T)
+
+
+def _below_one(leverages: Array) -> Array:
+    return np.minimum(leverages, 1 - 1e-6).astype(np.float32)

@@ -1,7 +1,7 @@
 """`frequency`: the commonest labels, for every node alike."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -25,6 +25,8 @@ def known_labels(problem: LabelProblem) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class LabelFrequency(TwoHeaded, stored_as="LabelFrequency"):
+    reads_network: ClassVar = False
+
     shares: Array
 
     @classmethod

@@ -1,0 +1,124 @@
+"""Splits by date, later releases, and the blend that validation chooses."""
+
+import json
+import logging
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import check_grad
+
+import hyperbranch as hb
+from hyperbranch.ensemble.stacker import Stacker, logistic_loss, ranking_loss
+
+
+@pytest.fixture(scope="module")
+def dated(groups):
+    """The groups' annotations, and then a tenth more that follow no pattern."""
+    rng = np.random.default_rng(0)
+    old = pd.read_csv(groups / "annotations.tsv", sep="\t", dtype=str, keep_default_na=False)
+    old["date"] = [f"2010-{month:02}-01" for month in rng.integers(1, 13, len(old))]
+    rows = [
+        (f"n{n}", f"g{(n + rng.integers(1, 4)) % 4}.{n % 3}", "2020-06-15") for n in range(3, 25)
+    ]
+    return pd.concat([old, pd.DataFrame(rows, columns=old.columns)], ignore_index=True)
+
+
+@pytest.fixture
+def given(groups):
+    return {"graph": groups / "edges.tsv", "taxonomy": groups / "taxonomy.tsv"}
+
+
+def test_fit_scores_the_newest_annotations_and_names_the_cut_off(given, dated, caplog):
+    caplog.set_level(logging.INFO, "hyperbranch")
+    by_date = hb.LabelPredictor("vote").fit(**given, annotations=dated)
+    assert "dated 2020-06-15 or later: 22 of annotated nodes" in caplog.text
+    assert "much harder" not in caplog.text
+    at_random = hb.LabelPredictor("vote").fit(**given, annotations=dated, split="random")
+    assert "much harder" in caplog.text
+    assert by_date.scores["mrr"][0] < 0.5 * at_random.scores["mrr"][0]
+    assert by_date.predict(["n3"])["known_labels"][0] == 3  # the refit has them all
+
+
+def test_one_bulk_date_falls_back_on_the_random_split_and_says_so(given, dated, caplog):
+    caplog.set_level(logging.INFO, "hyperbranch")
+    bulk = dated.assign(date="2020-01-01")
+    hb.LabelPredictor("vote").fit(**given, annotations=bulk)
+    assert "cannot be split by date" in caplog.text
+    for rows, cause in (bulk, "bulk updates"), (dated.drop(columns="date"), "no date column"):
+        with pytest.raises(hb.InputError, match=cause):
+            hb.LabelPredictor("vote").fit(**given, annotations=rows, split="date")
+
+
+def test_later_release_scores_what_it_adds_and_keeps_the_training_rows(given, dated, caplog):
+    later = dated.drop(columns="date")
+    run = {"methods": "vote", "seeds": 1, "annotations": later[:200], **given}
+    added = hb.evaluate("labels", later=later, **run)
+    expected = hb.evaluate("labels", test=later[200:], **run)
+    assert "--later" not in caplog.text
+    pd.testing.assert_series_equal(added["mrr"], expected["mrr"])
+    by_date = hb.evaluate("labels", **run | {"annotations": dated})
+    assert by_date["mrr"][0] == added["mrr"][0]
+
+    hb.evaluate("labels", test=later[20:], **run)
+    assert "180 of the 200 training annotations are test rows too" in caplog.text
+    assert "later" in caplog.text
+    with pytest.raises(hb.InputError, match="no annotation is left to score"):
+        hb.evaluate("labels", later=later[:200], **run)
+
+
+def test_evaluate_prints_one_row_a_method_on_a_terminal_alone(cli, inputs, monkeypatch):
+    command = "evaluate", *inputs["labels"], "--method", "vote", "--seeds", 1
+    assert cli(*command).out.startswith("method\tmetric\tmean\tstd\tseconds\n")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    heading, *rows = cli(*command).out.splitlines()
+    assert heading.split()[:4] == ["mrr", "hits@10", "fmax", "label_ap"]
+    assert [row.split()[0] for row in rows[:2]] == ["vote", "frequency"]
+    assert "label_ap_11-30" in json.loads(cli(*command, "--json").out)["results"][0]["metrics"]
+
+
+def test_task_in_which_all_nodes_have_one_label_gets_a_warning_and_no_score(given, caplog):
+    annotations = [(f"n{n}", "g0.0") for n in range(3, 90)]
+    model = hb.LabelPredictor("vote").fit(**given, annotations=annotations)
+    assert "Every annotated node has the same labels" in caplog.text
+    assert "fmax" not in model.scores
+    scores = hb.evaluate("labels", **given, annotations=annotations, methods="vote", seeds=1)
+    assert "fmax" not in scores
+
+
+@pytest.mark.slow
+def test_blend_is_no_worse_than_its_best_member_on_test_data():
+    """Rare labels come in pairs, which EASE sees. The other members know only what is common."""
+    rng = np.random.default_rng(0)
+    popularity = 1 / np.arange(1, 61)
+    drawn = [rng.choice(60, 4, False, popularity / popularity.sum()) for _ in range(700)]
+    annotations = [(n, f"{twin}{i}") for n in range(700) for i in drawn[n] for twin in "ab"]
+    scores = hb.evaluate(
+        "labels",
+        [(n, (n + 1) % 700) for n in range(700)],
+        taxonomy=[(f"{twin}{i}", "root") for i in range(60) for twin in "ab"],
+        annotations=annotations,
+        settings={"epochs": 2},
+        seeds=1,
+    ).set_index("method")
+    assert scores["mrr"]["ease"] > 2 * scores["mrr"]["frequency"]
+    assert (scores.loc["auto", ["mrr", "fmax"]] >= 0.97 * scores[["mrr", "fmax"]].max()).all()
+
+
+def test_losses_give_their_true_gradients():
+    rng = np.random.default_rng(0)
+    true, lists, weights = rng.random(40) < 0.2, np.arange(40) % 4, rng.uniform(1, 3, 40)
+    for loss in logistic_loss(true, weights), ranking_loss(true, lists, weights):
+        value, gradient = (lambda x, at=at, loss=loss: loss(x)[at] for at in (0, 1))
+        assert check_grad(value, gradient, rng.normal(size=40)) < 1e-5
+
+
+def test_only_a_hidden_layer_learns_an_interaction():
+    terms = np.random.default_rng(0).normal(size=(2, 3000)).astype(np.float32)
+    true = terms[0] * terms[1] > 0
+    linear, deeper = (
+        np.mean((Stacker.fit(terms, logistic_loss(true, np.ones(3000)), units)(terms) > 0) == true)
+        for units in (0, 16)
+    )
+    assert linear < 0.65 < 0.9 < deeper
