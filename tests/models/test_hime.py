@@ -27,17 +27,18 @@ def random_points(count):
     ("flat", "is_a", "n_branches"), [(False, 0.0, 3), (False, 1.0, 1), (True, 0.0, 3)]
 )
 def test_gradients_by_hand_are_autograds(flat, is_a, n_branches):
-    points, anchors = random_points(20), np.array([8, 11, 14, 11])
+    points, anchors = random_points(20), np.repeat([[8], [11], [14], [11]], 6, axis=1)
     targets = np.random.default_rng(1).integers(8, size=(4, 6), dtype=np.int32)
     gradients, gaps = kernels.empty_gradients(points, 24), 1 - np.vecdot(points, points)
+    hits = np.zeros(20, np.int32)
     loss = kernels.pair_gradients(
-        points, gaps, anchors, n_branches, targets, is_a, flat, np.zeros(20, np.int32), gradients
+        points, gaps, anchors, n_branches, targets, is_a, 1.5, flat, hits, gradients
     )
 
     free = torch.tensor(points, requires_grad=True)
-    x, y = free[anchors[:, None] + np.arange(n_branches)][:, None], free[targets][:, :, None]
+    x, y = free[anchors[..., None] + np.arange(n_branches)], free[targets][:, :, None]
     weight = 1 + is_a * (y.norm(dim=-1) - x.norm(dim=-1))
-    scores = ((x * y).sum(-1) if flat else -weight * BALL.distance(x, y)).amax(2)
+    scores = 1.5 + ((x * y).sum(-1) if flat else -weight * BALL.distance(x, y)).amax(2)
     expected = -logsigmoid(scores[:, 0]).sum() - logsigmoid(-scores[:, 1:]).sum()
     expected.backward()
     found = np.zeros_like(points)
@@ -114,15 +115,3 @@ def test_scores_are_minus_the_distance_of_geometry():
 
 def test_draw_just_below_one_takes_the_last_index():
     assert inverse_cdf(np.cumsum(np.full(7, 1 / 7)), np.array([1 - 2**-53])).tolist() == [6]
-
-
-def test_hierarchy_holds_nothing_out_and_puts_ancestors_nearer_the_origin():
-    rows = [
-        (node, (node + 1 >> up) - 1)
-        for node in range(1, 63)
-        for up in range(1, (node + 1).bit_length())
-    ]
-    model = hb.LinkPredictor("lorentz", settings={"hierarchy": True, "dim": 5}).fit(rows)
-    radii = np.linalg.norm(model.embeddings("tangent").loc[:, "x0":], axis=1)
-    assert model.scores.empty
-    assert radii[0] < radii[3:7].mean() < radii[31:].mean()

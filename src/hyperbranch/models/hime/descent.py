@@ -29,6 +29,9 @@ class Relation:
     n_branches: int = 1
     """Row i has the `n_branches` points from first + i·n_branches on."""
     is_a: float = 0.0
+    radius: float = 0.0
+    uniform_negatives: bool = False
+    """Whether a negative's row is drawn too, rather than being that of its positive."""
 
 
 def gaussian_noise(count: int, dim: int, rng: np.random.Generator) -> Array:
@@ -72,7 +75,8 @@ class PointTable:
     ) -> float:
         """One pass over the pairs, calling `update` after each batch. Returns the summed loss."""
         order, loss = rng.permutation(len(relation.rows)), 0.0
-        size, flat = self._positives_per_batch, self.settings.flat
+        size = self._positives_per_batch
+        scoring = relation.is_a, relation.radius, self.settings.flat
         for start in range(0, len(order), size * BATCHES_PER_DRAW):
             anchors, targets = self._sample_pairs(
                 relation, order[start:][: size * BATCHES_PER_DRAW], rng
@@ -80,7 +84,7 @@ class PointTable:
             for at in range(0, len(anchors), size):
                 batch = anchors[at : at + size], relation.n_branches, targets[at : at + size]
                 loss += kernels.pair_gradients(
-                    self.points, self.gaps, *batch, relation.is_a, flat, self.hits, self.gradients
+                    self.points, self.gaps, *batch, *scoring, self.hits, self.gradients
                 )
                 update()
         return loss
@@ -88,7 +92,10 @@ class PointTable:
     def _sample_pairs(
         self, relation: Relation, pairs: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        rows = relation.rows[pairs].astype(np.int64)
-        sampled = sample_negatives(relation.related, rows, self.settings.negatives, rng)
+        count, related = self.settings.negatives, relation.related
+        rows = np.repeat(relation.rows[pairs, None].astype(np.int64), 1 + count, axis=1)
+        if relation.uniform_negatives:
+            rows[:, 1:] = rng.integers(related.shape[0], size=(len(pairs), count))
+        sampled = sample_negatives(related, rows[:, 1:].ravel(), 1, rng).reshape(-1, count)
         targets = np.column_stack([relation.columns[pairs].astype(np.int32), sampled])
         return relation.first + rows * relation.n_branches, targets

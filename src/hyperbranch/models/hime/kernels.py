@@ -46,6 +46,7 @@ def pair_gradients(
     n_branches: int,
     targets: Array,
     is_a: float,
+    radius: float,
     flat: bool,
     hits: Array,
     gradients: Gradients,
@@ -53,25 +54,27 @@ def pair_gradients(
     """The summed loss of a batch. Its gradient replaces what `gradients` held.
 
     Each row of `targets` is one positive and then its negatives, where −1 is none. A target y is
-    paired with x, the nearest of the `n_branches` points that start at the row's anchor. With
-    S = −(1 + is_a·(‖y‖ − ‖x‖))·d(x, y), the loss is −log σ(S), or −log σ(−S) for a negative.
+    paired with x, the nearest of the `n_branches` points that start at y's anchor. With
+    S = radius − (1 + is_a·(‖y‖ − ‖x‖))·d(x, y), the loss is −log σ(S), or for a negative
+    −log σ(−S).
     """
     slots, touched, sums, count = gradients
     for row in range(count[0]):
         slots[touched[row]] = -1
     count[0] = 0
-    loss = 0.0
+    loss, odds_at_zero = 0.0, math.exp(radius)
     for row in range(len(anchors)):
         for column in range(targets.shape[1]):
             y = targets[row, column]
             if y < 0:
                 continue
-            x, cost = _nearest(points, gaps, anchors[row], n_branches, y, flat)
+            x, cost = _nearest(points, gaps, anchors[row, column], n_branches, y, flat)
             if flat:
                 odds = math.exp(-max(min(cost, 30), -30))
                 x_by_x, y_by_y, by_other = 0.0, 0.0, 1.0
             else:
                 odds, x_by_x, y_by_y, by_other = _is_a_odds(cost, gaps[x], gaps[y], is_a)
+            odds *= odds_at_zero
             positive = column == 0
             hits[x] += positive
             probability = (odds if positive else 1.0) / (1 + odds)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class HimeLabels(LabelModel, stored_as="HimeLabels", stored_fields={"stage_one":
     history: Curves
 
     settings_class = HimeSettings
+    scores_children = True
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: HimeSettings, run: Run) -> Self:
@@ -46,8 +47,6 @@ class HimeLabels(LabelModel, stored_as="HimeLabels", stored_fields={"stage_one":
             more = np.flatnonzero(first + branch < end)
             best[more] = np.maximum(best[more], self._similarity(first[more] + branch))
         return best
-
-    scores_children = True
 
     def child_scores(self, parents: Array) -> Array:
         """(parents, labels) the is-a score of each label as the parent's child."""
@@ -80,9 +79,11 @@ class HimeLinks(PointLinks, stored_as="HimeLinks", stored_fields={"stage_one": "
     """None for RHIME, whose roots are free."""
 
     settings_class = HimeLinkSettings
+    version_1_settings: ClassVar = {"negative_pairs": "edge-ends"}
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: HimeLinkSettings, run: Run) -> Self:
+        settings = cls.resolve(problem, settings)
         if settings.roots == "free":
             roots, history = learn_free_roots(problem, settings, run)
             return cls(roots, settings.flat, history)
@@ -93,6 +94,13 @@ class HimeLinks(PointLinks, stored_as="HimeLinks", stored_fields={"stage_one": "
         ).fit()
         roots, history = learn_roots(problem, stage_one, settings, run)
         return cls(roots, settings.flat, history, stage_one)
+
+    @classmethod
+    def resolve(cls, problem: LinkProblem, settings: HimeLinkSettings) -> HimeLinkSettings:
+        """Negatives at the edges' ends are mostly a hub's, so an inner product learns to score
+        hubs lowest. A distance suffers less, as a hub near the origin is near every node."""
+        default = "uniform" if settings.flat else "edge-ends"
+        return settings.model_copy(update={"negative_pairs": settings.negative_pairs or default})
 
     @classmethod
     def obstacle(cls, problem: LinkProblem, settings: HimeLinkSettings) -> str | None:

@@ -21,7 +21,7 @@ def learn_free_roots(
     """RHIME: each root is a point of its own. Returns their tangent vectors."""
     rates = np.full(problem.graph.n_nodes, settings.root_rate, np.float32)
     table = PointTable.near_origin(rates, settings, run.rng(2))
-    train_epoch = _edge_epochs(problem, table, table.descend, run)
+    train_epoch = _edge_epochs(problem, settings, table, table.descend, run)
     validate = link_validator(problem.validation, table.similarity)
     curves = run_epochs(table.state, train_epoch, settings, run, validate=validate)
     return table.view().tangents(), curves
@@ -44,7 +44,7 @@ def learn_roots(
         step_mixture(mixture, touched[:count], sums, settings.flat, *rates)
         place(touched[:count])
 
-    train_epoch = _edge_epochs(problem, table, update, run)
+    train_epoch = _edge_epochs(problem, settings, table, update, run)
 
     def epoch(number: int) -> float:
         mixture.residuals[...] *= max(0.0, 1 - 2 * settings.root_rate * settings.residual_penalty)
@@ -72,15 +72,20 @@ def uniform_mixture(branches: Array, owners: Array) -> Mixture:
 
 
 def _edge_epochs(
-    problem: LinkProblem, table: PointTable, update: Callable[[], None], run: Run
+    problem: LinkProblem,
+    settings: HimeLinkSettings,
+    table: PointTable,
+    update: Callable[[], None],
+    run: Run,
 ) -> Callable[[int], float]:
-    graph = problem.graph
+    graph, uniform = problem.graph, settings.negative_pairs == "uniform"
     related = csr_array(graph.adjacency + eye_array(graph.n_nodes)).sorted_indices()
 
     def train_epoch(epoch: int) -> float:
         rng = run.rng(3, epoch)
-        # Non-edges are drawn at an edge's first end, so the ends take turns at random.
+        # Negatives may be drawn at an edge's first end, so the ends take turns at random.
         rows, columns = rng.permuted(graph.edges, axis=1).T
-        return table.train(Relation(rows, columns, related), rng, update) / max(1, len(rows))
+        edges = Relation(rows, columns, related, radius=settings.radius, uniform_negatives=uniform)
+        return table.train(edges, rng, update) / max(1, len(rows))
 
     return train_epoch
