@@ -10,4 +10,5 @@ Where we deviate:
 - A negative with a negligible share of the softmax is not moved.
 - A negative that turns out to be related to the node is dropped, not drawn again.
 - Trained points stay within 15.6 of the origin.
+- A hierarchy that is nearly a tree is not trained at all: see nested_caps.py.
 """

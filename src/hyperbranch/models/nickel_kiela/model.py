@@ -1,27 +1,41 @@
 """`poincare` and `lorentz`, for links and for labels. Nodes and labels form one graph."""
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LabelProblem, LinkProblem
 from hyperbranch.data.stored import Array
-from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.models.base import LabelModel
+from hyperbranch.models.nickel_kiela.nested_caps import (
+    MAX_DEPTH,
+    SpanningTree,
+    nested_tangents,
+    nests_well,
+)
 from hyperbranch.models.nickel_kiela.training import NickelKielaSettings, embed
 from hyperbranch.models.shallow.epochs import Curves
+from hyperbranch.models.shallow.joint_graph import JointGraph
 from hyperbranch.models.shallow.points import PointLinks, Points
 from hyperbranch.training.run import Run
+
+log = logging.getLogger(__name__)
+
+_TRAINING_SETTINGS = {"epochs", "patience", "negatives", "learning_rate", "burn_in"}
 
 
 class NickelKielaLinkSettings(NickelKielaSettings):
     hierarchy: bool = False
     """Read each row as child → ancestor, and hold none out."""
+    placement: Literal["nested", "trained"] | None = None
+    """Whether a hierarchy is constructed, as in nested_caps.py, or trained. The default is to
+    construct it if its rows are nearly the transitive closure of a tree, and no setting of the
+    training is given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +43,31 @@ class NickelKielaLinks(PointLinks, stored_as="SoftmaxLinks"):
     labels: Array | None = None
 
     settings_class = NickelKielaLinkSettings
+    version_1_settings: ClassVar = {"placement": "trained"}
 
     @classmethod
     def holds_out(cls, settings: NickelKielaLinkSettings) -> bool:
         return not settings.hierarchy
+
+    @classmethod
+    def resolve(
+        cls, problem: LinkProblem, settings: NickelKielaLinkSettings
+    ) -> NickelKielaLinkSettings:
+        if settings.placement or not settings.hierarchy:
+            return settings
+        asks_for_training = settings.model_fields_set & _TRAINING_SETTINGS
+        tree = None if asks_for_training else _nestable_tree(problem, settings)
+        nested = tree is not None and nests_well(tree, _ancestor_pairs(problem.graph), settings.dim)
+        return settings.model_copy(update={"placement": "nested" if nested else "trained"})
+
+    @classmethod
+    def obstacle(cls, problem: LinkProblem, settings: NickelKielaLinkSettings) -> str | None:
+        if settings.placement == "nested" and _nestable_tree(problem, settings) is None:
+            return (
+                "with placement=nested needs hierarchy=true, a dim of 2 or more, no annotations, "
+                f"and rows that form no cycle and at most {MAX_DEPTH} levels. Set placement=trained"
+            )
+        return None
 
     @classmethod
     def memory(cls, problem: LinkProblem, settings: NickelKielaLinkSettings) -> int:
@@ -40,15 +75,15 @@ class NickelKielaLinks(PointLinks, stored_as="SoftmaxLinks"):
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: NickelKielaLinkSettings, run: Run) -> Self:
-        graph, taxonomy = problem.graph, problem.taxonomy
-        pairs, size = _both_ways(graph.edges), graph.n_nodes
+        joint, settings = JointGraph.of(problem), cls.resolve(problem, settings)
+        if settings.placement == "nested" and (tree := _nestable_tree(problem, settings)):
+            log.info("The hierarchy is placed without training. Set placement=trained to train it.")
+            return cls(nested_tangents(tree, settings.dim, run.rng(0)), False, {})
+        pairs = joint.pairs
         if settings.hierarchy:
-            pairs = np.where(graph.flipped[:, None], graph.edges[:, ::-1], graph.edges)
-        if taxonomy is not None and problem.direct is not None:
-            pairs = np.vstack([pairs, _label_pairs(graph, taxonomy, problem.direct)])
-            size += taxonomy.n_labels
-        tangents, history = embed(pairs, size, settings, run, problem.validation)
-        nodes, labels = np.split(tangents, [graph.n_nodes])
+            pairs = np.vstack([_ancestor_pairs(problem.graph), joint.label_pairs])
+        tangents, history = embed(pairs, joint.size, settings, run, problem.validation)
+        nodes, labels = np.split(tangents, [joint.n_nodes])
         return cls(nodes, False, history, labels if len(labels) else None)
 
     def embedding(self, problem: LinkProblem) -> Embedding:
@@ -64,6 +99,7 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
     history: Curves
 
     settings_class = NickelKielaSettings
+    scores_children = True
 
     @classmethod
     def memory(cls, problem: LabelProblem, settings: NickelKielaSettings) -> int:
@@ -71,10 +107,9 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: NickelKielaSettings, run: Run) -> Self:
-        graph, taxonomy = problem.graph, problem.taxonomy
-        pairs = np.vstack([_both_ways(graph.edges), _label_pairs(graph, taxonomy, problem.direct)])
-        tangents, history = embed(pairs, graph.n_nodes + taxonomy.n_labels, settings, run)
-        return cls(tangents[: graph.n_nodes], tangents[graph.n_nodes :], history)
+        joint = JointGraph.of(problem)
+        tangents, history = embed(joint.pairs, joint.size, settings, run)
+        return cls(tangents[: joint.n_nodes], tangents[joint.n_nodes :], history)
 
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:
         return (
@@ -82,8 +117,6 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
             .similarity_matrix(self._labels)
             .astype(np.float32)
         )
-
-    scores_children = True
 
     def child_scores(self, parents: Array) -> Array:
         return self._labels[parents].similarity_matrix(self._labels)
@@ -99,12 +132,12 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
         return Points.from_tangents(self.labels)
 
 
-def _label_pairs(graph: Graph, taxonomy: Taxonomy, direct: csr_array) -> Array:
-    """The closed annotations and the taxonomy's edges, with the labels numbered after the nodes."""
-    nodes, labels = taxonomy.close(direct).nonzero()
-    annotations = np.column_stack([nodes, labels + graph.n_nodes])
-    return _both_ways(np.vstack([annotations, taxonomy.edges + graph.n_nodes]))
+def _ancestor_pairs(graph: Graph) -> Array:
+    """The edges in the direction of the input's rows."""
+    return np.where(graph.flipped[:, None], graph.edges[:, ::-1], graph.edges)
 
 
-def _both_ways(edges: Array) -> Array:
-    return np.vstack([edges, edges[:, ::-1]])
+def _nestable_tree(problem: LinkProblem, settings: NickelKielaLinkSettings) -> SpanningTree | None:
+    if not settings.hierarchy or settings.dim < 2 or problem.taxonomy is not None:
+        return None
+    return SpanningTree.of(_ancestor_pairs(problem.graph), problem.graph.n_nodes)
