@@ -1,0 +1,153 @@
+"""κGCN's settings, its layers, and its losses for classes and for links."""
+
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from scipy.sparse import eye_array
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import ClassProblem, LinkProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.geometry.stereographic import Stereographic
+from hyperbranch.metrics.links import auroc
+from hyperbranch.models.features import comparable
+from hyperbranch.models.khgcn.learners import with_non_edges
+from hyperbranch.nn.decoders import fermi_dirac_loss
+from hyperbranch.nn.fused import backend
+from hyperbranch.nn.linear import Linear
+from hyperbranch.nn.sampler import Sampler
+from hyperbranch.nn.sparse import as_input
+from hyperbranch.training.loop import Learner, TrainingSettings
+
+_NODES_PER_BLOCK = 4096
+
+
+class KgcnSettings(TrainingSettings):
+    dim: int = Field(16, ge=1)
+    layers: int = Field(2, ge=1)
+    kappa: float = 0.0
+    """The space's curvature at the start."""
+    trainable_kappa: bool = True
+    dropout: float = Field(0.6, ge=0, lt=1)
+    weight_decay: float = Field(2e-3, ge=0)
+
+    search: ClassVar = {
+        "layers": (1, 2, 3),
+        "kappa": (-1.0, 0.0, 1.0),
+        "dropout": (0.0, 0.3, 0.6),
+        "weight_decay": (0.0, 1e-4, 5e-4, 2e-3),
+    }
+
+
+class KgcnLinkSettings(KgcnSettings):
+    layers: int = Field(1, ge=1)
+    dropout: float = Field(0.3, ge=0, lt=1)
+    weight_decay: float = Field(1e-4, ge=0)
+    radius: float = Field(2.0, gt=0)
+    temperature: float = Field(1.0, gt=0)
+
+
+class Kgcn(Learner):
+    """Points pass between layers as their log₀, where ⊗ and the activation are the plain ones."""
+
+    def __init__(self, graph: Graph, settings: KgcnSettings, device: str) -> None:
+        super().__init__()
+        self.sampler = Sampler(graph, np.zeros(graph.n_edges), device)
+        if graph.features is None:
+            features = eye_array(graph.n_nodes, dtype=np.float32, format="csr")
+        else:
+            features = comparable(graph.features)
+        self.inputs = as_input(features, device)
+        widths = [features.shape[1], *[settings.dim] * settings.layers]
+        self.layers = nn.ModuleList(Linear(*pair, settings.dropout) for pair in pairwise(widths))
+        self.kappa = nn.Parameter(torch.tensor(settings.kappa), settings.trainable_kappa)
+        self.degrees = self._weighted_sum(torch.ones(graph.n_nodes, 1, device=device))
+
+    @property
+    def space(self) -> Stereographic:
+        return Stereographic(self.kappa)
+
+    def tangents(self) -> Tensor:
+        """(nodes, dim) log₀ of the last layer's points."""
+        h = self.inputs
+        for depth, linear in enumerate(self.layers):
+            points = self.space.exp0(linear(h.relu() if isinstance(h, Tensor) and depth else h))
+            tangents = h = self.degrees * self.space.log0_midpoint(points, self._weighted_sum)
+        return tangents
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        others = [each for each in self.parameters() if each is not self.kappa]
+        return [{"params": others}, {"params": [self.kappa], "weight_decay": 0.0}]
+
+    def _weighted_sum(self, rows: Tensor) -> Tensor:
+        """Â·rows, for the GCN's normalised adjacency matrix with self-loops."""
+        neighbours = self.sampler.whole.neighbours
+        return backend(rows).weighted_sum(neighbours, neighbours.symmetric_weights, rows)
+
+
+class KgcnClassifier(Kgcn):
+    metric = "accuracy"
+
+    def __init__(self, problem: ClassProblem, settings: KgcnSettings, device: str) -> None:
+        super().__init__(problem.graph, settings, device)
+        self.problem, shape = problem, (len(problem.names), settings.dim)
+        self.normals = nn.Parameter(nn.init.xavier_uniform_(torch.empty(shape)))
+        self.offsets = nn.Parameter(torch.zeros(shape))
+
+    def batches(self, rng: np.random.Generator) -> list[Array]:
+        return [self.problem.train]
+
+    def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
+        return functional.cross_entropy(*self._logits_and_classes(batch))
+
+    def validate(self) -> float | None:
+        """Accuracy. The true classes' mean probability breaks ties, as if it were one more node."""
+        if not len(self.problem.validation):
+            return None
+        logits, classes = self._logits_and_classes(self.problem.validation)
+        tie_break = functional.cross_entropy(logits, classes, reduction="none").neg().exp().mean()
+        return ((logits.argmax(1) == classes).sum() + tie_break).item() / (len(classes) + 1)
+
+    def logits(self, tangents: Tensor) -> Tensor:
+        """(len(tangents), classes) the signed distance to each hyperplane, times its ‖normal‖."""
+        space, through = self.space, self.space.exp0(self.offsets)
+        distances = [
+            space.hyperplane_distance(block[:, None], through, self.normals)
+            for block in space.exp0(tangents).split(_NODES_PER_BLOCK)
+        ]
+        return torch.cat(distances) * self.normals.norm(dim=1)
+
+    def _logits_and_classes(self, nodes: Array) -> tuple[Tensor, Tensor]:
+        tangents = self.tangents().index_select(0, self.sampler.tensor(nodes.copy()))
+        return self.logits(tangents), self.sampler.tensor(self.problem.classes[nodes])
+
+
+class KgcnLinkPredictor(Kgcn):
+    metric = "auroc"
+
+    def __init__(self, problem: LinkProblem, settings: KgcnLinkSettings, device: str) -> None:
+        super().__init__(problem.graph, settings, device)
+        self.problem, self.decoder = problem, (settings.radius, settings.temperature)
+
+    def batches(self, rng: np.random.Generator) -> list[Array]:
+        return [self.problem.graph.edges]
+
+    def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
+        distances = self._distances(with_non_edges(self.problem.graph, batch, rng))
+        return fermi_dirac_loss(distances.square(), len(batch), *self.decoder)
+
+    def validate(self) -> float | None:
+        pairs = self.problem.validation
+        if pairs is None or pairs.linked.all() or not pairs.linked.any():
+            return None
+        return auroc(pairs.linked, -self._distances(pairs.nodes.T).cpu().numpy())
+
+    def _distances(self, pairs: Array) -> Tensor:
+        points = self.space.exp0(self.tangents())
+        ends = (points.index_select(0, self.sampler.tensor(end.copy())) for end in pairs)
+        return self.space.distance(*ends)
