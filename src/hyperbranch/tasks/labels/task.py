@@ -42,7 +42,15 @@ _Holdout: TypeAlias = Holdout[LabelProblem, LabelModel, LabelBlend]
 class LabelTask(Task[LabelProblem, LabelModel, LabelBlend]):
     lineup = Lineup(
         task="labels",
-        candidates=("khime", "frequency", "vote", "spectral", "ease", "ease-closure"),
+        candidates=(
+            "khime",
+            "kernel-ridge",
+            "frequency",
+            "vote",
+            "spectral",
+            "ease",
+            "ease-closure",
+        ),
         embedding="khime",
         fallback=("khime", "vote", "ease"),
         rivals=("frequency", "vote", "spectral", "ease", "ease-closure"),
