@@ -36,7 +36,8 @@ def report(
     context: Context,
     model: o.ModelFile,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page.")],
+    jobs: o.Jobs = None,
 ) -> None:
     """Write one interactive page about a model, which opens offline."""
     check_output(context, (".html", ".htm"))
-    hb.load(model).report(output)
+    hb.load(model).report(output, jobs=jobs)

@@ -1,85 +1,195 @@
-"""The one HTML page. Users' text reaches it only through the template's escaping, or as JSON."""
+"""A model's report: the verdict as HTML, and the data from which the script draws the rest."""
 
-from importlib.resources import files
-from typing import Any
-
+import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
-from hyperbranch.report import charts, style
-from hyperbranch.report.contents import Contents, shown_names
-from hyperbranch.report.plots import Plots
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.report import glossary, maps
+from hyperbranch.report.charts import charts_of
+from hyperbranch.report.contents import Contents, Predictions, shown_names
+from hyperbranch.report.document import MAX_BYTES, Json, json_table, render, rounded
+from hyperbranch.report.parts import Table, named
 
-_MEANINGS = {
-    "accuracy": "the share of nodes whose class is right",
-    "macro_f1": "the mean F1 over the classes",
-    "auroc": "the chance that a true link outranks a non-link",
-    "ap": "the average precision of the ranked pairs",
-    "mrr": "the mean of 1/rank of a hidden label",
-    "hits@10": "the share of hidden labels in their node's top 10",
-    "fmax": "the best F-measure for nodes with no known label",
-}
+_MAX_NEIGHBOURS = 2_000_000
+"""Of all detailed nodes together. More would not fit, and would make a selection slow."""
+_MAX_BRIDGES = 200
+_NAMED_MEMBERS = 12
+_LEADING_COLUMNS = ("node_name", "node", "source_name", "source", "target_name", "target", "name")
 
 
-def render(contents: Contents, plots: Plots) -> str:
-    templates = Environment(
-        loader=PackageLoader("hyperbranch.report", "assets/old"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters["count"] = "{:,}".format
-    assets, scores = files("hyperbranch.report") / "assets/old", contents.overview.scores
-    metrics = list(next(iter(scores.values()), {}))
-    return templates.get_template("page.html").render(
-        contents=contents,
-        overview=contents.overview,
-        plots=plots,
-        names=shown_names(contents.nodes),
-        metrics={name: _MEANINGS[name] for name in metrics},
-        best={name: max(round(row[name], 3) for row in scores.values()) for name in metrics},
-        data=_data(contents, plots),
-        plotly=get_plotlyjs(),
-        css=(assets / "page.css").read_text("utf-8"),
-        script=(assets / "page.js").read_text("utf-8"),
-    )
+def render_report(contents: Contents, predictions: Predictions) -> bytes:
+    """The page, with details for as many nodes as fit in it."""
+    views, drawn, notes = {}, pd.DataFrame({"node": []}), contents.notes
+    if contents.space is not None:
+        views = maps.lay_out(contents.space, contents.seed)
+        drawn, sampled = maps.choose_drawn(contents, contents.space)
+        notes = notes + sampled
+    fixed = _fixed_data(contents, predictions)
+    degrees = contents.nodes["degree"].to_numpy()[predictions.nodes]
+    count = int(np.searchsorted(degrees.cumsum(), _MAX_NEIGHBOURS, side="right"))
+    while True:
+        data = fixed | _node_data(contents, predictions.rows, predictions.nodes[:count], drawn)
+        data["map"] = _map_data(contents, views, drawn, data["nodes"]["index"])
+        page = render(
+            "report",
+            data,
+            title=f"The missing {contents.overview.task} of a network of "
+            f"{len(contents.nodes):,} nodes",
+            overview=contents.overview,
+            glossary=glossary,
+            notes=notes + _sampling_note(count, len(data["nodes"]["id"]), len(contents.nodes)),
+        )
+        if len(page) <= MAX_BYTES:
+            return page
+        if not count:
+            raise InputError("this model's names alone would take its page past 15 MB")
+        count = int(0.8 * count * MAX_BYTES / len(page))
 
 
-def _data(contents: Contents, plots: Plots) -> dict[str, Any]:
-    tables = {
-        "nodes": contents.nodes.reset_index(names="node"),
-        "labels": contents.labels.reset_index(names="label"),
-        "known": contents.known,
-        "predictions": contents.predictions,
-        "candidates": contents.candidates,
-        "neighbours": contents.neighbours,
-        "points": pd.DataFrame() if contents.space is None else contents.space.points,
-    }
-    views = {
-        name: {
-            "x": style.plain(view.places[:, 0], 3),
-            "y": style.plain(view.places[:, 1], 3),
-            "curved": view.curved,
-            "caption": view.caption,
-        }
-        for name, view in plots.views.items()
-    }
+def _sampling_note(detailed: int, searchable: int, n_nodes: int) -> list[str]:
+    if detailed == n_nodes:
+        return []
+    return [
+        f"Predictions and neighbours are included for {detailed:,} of the {n_nodes:,} nodes: those "
+        f"with the best predictions, and a random sample. Search finds {searchable:,} nodes. "
+        "`hyperbranch predict` has them all."
+    ]
+
+
+def _fixed_data(contents: Contents, predictions: Predictions) -> Json:
+    """What the page holds however many nodes are detailed."""
+    overview, groups = contents.overview, contents.groups
+    leading = [*_LEADING_COLUMNS, "class", predictions.order_by, "probability", "support"]
+    title = "The best new predictions"
+    best = Table(title, predictions.best, predictions.caption, predictions.meanings, leading)
+    labels, taxonomy = _labels_in_use(contents, predictions)
     return {
-        "tables": {
-            name: {key: _column(table[key]) for key in table} for name, table in tables.items()
+        "task": overview.task,
+        "methods": [
+            {"name": method.name, "simple": method.simple, "scores": method.scores}
+            for method in overview.methods
+        ],
+        "measures": {
+            each.measure: glossary.measure(each.measure).title for each in overview.against_rivals
         },
-        "figures": {name: figure.to_plotly_json() for name, figure in plots.figures.items()},
-        "views": views,
-        "sources": contents.weight_sources,
-        "spoke": charts.SPOKE,
-        "palette": style.PALETTE,
-        "grey": style.GREY,
-        "first": contents.examples[0],
+        "charts": {name: chart.to_json() for name, chart in charts_of(contents).items()},
+        "best": best.to_json(len(predictions.best)),
+        "orderBy": predictions.order_by,
+        "meanings": predictions.meanings,
+        "shape": [table.to_json(_MAX_BRIDGES) for table in _shape_tables(contents)],
+        "classes": [{"id": name, "name": named("class", name)} for name in contents.classes],
+        "labels": json_table(labels.reset_index(names="index")),
+        "taxonomy": json_table(taxonomy),
+        "groups": {"meaning": groups.meaning, "names": groups.names, "other": groups.other},
+        "examples": contents.examples,
     }
 
 
-def _column(values: pd.Series) -> list[Any]:
-    return style.plain(values.to_numpy(), 3) if values.dtype.kind == "f" else values.tolist()
+def _labels_in_use(
+    contents: Contents, predictions: Predictions
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The labels that are on a node or predicted for one, with all above them, and their edges."""
+    labels, edges = contents.labels, contents.taxonomy
+    predicted = predictions.rows["item"] if contents.overview.task == "labels" else []
+    used = (labels["size"] > 0) | labels.index.isin(predicted)
+    while not used[parents := edges["parent"][used[edges["child"]].to_numpy()]].all():
+        used[parents] = True
+    return labels[used], edges[used[edges["child"]].to_numpy()]
+
+
+def _bridges(contents: Contents) -> pd.DataFrame:
+    return contents.edges.query("curvature < 0").nsmallest(_MAX_BRIDGES, "curvature")
+
+
+def _shape_tables(contents: Contents) -> list[Table]:
+    ids, names = contents.nodes["id"].to_numpy(), shown_names(contents.nodes).to_numpy()
+    edges = _bridges(contents)
+    bridges = edges.assign(source=ids[edges["source"]], target=ids[edges["target"]])
+    if (contents.nodes["name"] != "").any():
+        bridges["source_name"], bridges["target_name"] = names[edges[["source", "target"]]].T
+    members = contents.clusters["members"]
+    clusters = {
+        "node": [ids[nodes[0]] for nodes in members],
+        "members": [
+            ", ".join(names[nodes[:_NAMED_MEMBERS]]) + ", …" * (len(nodes) > _NAMED_MEMBERS)
+            for nodes in members
+        ],
+        "size": members.map(len),
+        "curvature": contents.clusters["curvature"],
+    }
+    about_clusters = (
+        "A cluster is three or more nodes that the most curved tenth of the edges holds together."
+    )
+    tables = [
+        Table("The strongest bridges", bridges),
+        Table("The tightest clusters", pd.DataFrame(clusters), about_clusters),
+    ]
+    return [table for table in tables if len(table.rows)]
+
+
+def _node_data(
+    contents: Contents, rows: pd.DataFrame, detailed: Array, drawn: pd.DataFrame
+) -> Json:
+    """The predictions and neighbourhoods of the detailed nodes, and every node that they name.
+
+    The best rows of the network and of each label stay, also if their nodes are not detailed.
+    """
+    rows = rows.assign(of_node=rows["of_node"] & rows["node"].isin(detailed))
+    rows = rows.query("of_node or of_label or of_network").drop(columns="of_network")
+    # The evidence for a link needs the neighbours of both its ends.
+    links = rows if contents.overview.task == "links" else rows.head(0)
+    with_edges = np.union1d(detailed, links["item"][links["node"].isin(detailed)])
+    ends = contents.edges[["source", "target"]].to_numpy()
+    kept = np.isin(ends, with_edges).any(axis=1)
+    mentioned = [
+        with_edges,
+        rows["node"],
+        links["item"],
+        contents.examples,
+        ends[kept].ravel(),
+        drawn.query("node >= 0")["node"],
+        _bridges(contents)[["source", "target"]].to_numpy().ravel(),
+        [members[0] for members in contents.clusters["members"]],
+    ]
+    nodes = contents.nodes.iloc[np.unique(np.concatenate(mentioned)).astype(int)]
+    nodes = nodes.assign(detailed=nodes.index.isin(detailed)).round({"curvature": 3})
+    annotations = contents.annotations
+    return {
+        "nodes": _json_flags(nodes.reset_index(names="index")),
+        "edges": json_table(contents.edges[kept].round({"curvature": 2})),
+        "weights": {
+            source: [rounded(side, 5) for side in weights[kept].T]
+            for source, weights in contents.weights.items()
+        },
+        "annotations": json_table(annotations[annotations["node"].isin(nodes.index)]),
+        "predictions": _json_flags(rows),
+    }
+
+
+def _map_data(
+    contents: Contents, views: dict[str, maps.View], drawn: pd.DataFrame, nodes: list[int]
+) -> Json | None:
+    if contents.space is None:
+        return None
+    points = contents.space.points
+    points = points[points["node"].isin(nodes) | (points["label"] >= 0)]
+    return {
+        "points": _json_flags(points.assign(drawn=points.index.isin(drawn.index))),
+        "views": [
+            {
+                "title": view.title,
+                "x": rounded(view.places[points.index, 0]),
+                "y": rounded(view.places[points.index, 1]),
+                "curved": view.curved,
+                "rings": view.rings,
+                "caption": view.caption,
+            }
+            for view in views.values()
+        ],
+    }
+
+
+def _json_flags(table: pd.DataFrame) -> Json:
+    """A table whose true and false become 1 and 0."""
+    return json_table(table.astype(dict.fromkeys(table.select_dtypes(bool), int)))

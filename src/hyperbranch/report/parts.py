@@ -33,6 +33,8 @@ class Table:
     caption: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)
     """What some columns mean, by their names. It is shown under the table."""
+    leading: Sequence[str] = ()
+    """Columns to show first. A saved table keeps the order of `rows`."""
 
     def to_json(self, max_rows: int) -> Json:
         rows, caption = self.rows.head(max_rows), self.caption
@@ -46,6 +48,7 @@ class Table:
             "caption": caption.strip(),
             "columns": [[name, cells] for name, cells in json_table(rows.astype(ids)).items()],
             "meanings": [[name, text] for name, text in self.meanings.items() if name in rows],
+            "leading": list(self.leading),
         }
 
 

@@ -14,7 +14,7 @@ NEIGHBOURS = 10
 LANDMARKS = 1_500
 _PROBES = 400
 _SMALL_TOUR = 160
-_CELLS_A_BLOCK = 4_000_000
+_BLOCK_CELLS = 4_000_000
 
 
 def flatten(vectors: Array, seed: int) -> Array:
@@ -28,6 +28,7 @@ def flatten(vectors: Array, seed: int) -> Array:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     directions = (vectors / np.maximum(lengths, 1e-30)).round(4)
     directions, copies = np.unique(directions, axis=0, return_inverse=True)
+    copies = copies.ravel()  # NumPy 2.0.0 gives a column
     tour = _tour(directions, seed)
     steps = np.linalg.norm(directions[tour] - directions[np.roll(tour, 1)], axis=1)
     angles = np.empty(len(tour))
@@ -81,12 +82,12 @@ def tsne(vectors: Array, seed: int) -> Array:
 def _between(anchors: Array, rng: np.random.Generator) -> Array:
     """A place among each row's anchors. Those in another cluster than the first do not pull."""
     gaps = np.linalg.norm(anchors - anchors[:, :1], axis=2)
-    reach = 2 * np.median(gaps[:, 1:]) + 1e-30
-    weights = rng.exponential(size=gaps.shape) * (gaps <= reach)
+    cutoff = 2 * np.median(gaps[:, 1:]) + 1e-30
+    weights = rng.exponential(size=gaps.shape) * (gaps <= cutoff)
     return np.einsum("pa,pad->pd", weights / weights.sum(1, keepdims=True), anchors)
 
 
-def survival(vectors: Array, c: float, drawn: Array, drawn_c: float, seed: int) -> float:
+def neighbour_recall(vectors: Array, c: float, drawn: Array, drawn_c: float, seed: int) -> float:
     """The share of a point's nearest neighbours that are its nearest as drawn too."""
     probes = np.random.default_rng(seed).permutation(len(vectors))[:_PROBES]
     count = neighbour_count(len(vectors))
@@ -97,7 +98,7 @@ def survival(vectors: Array, c: float, drawn: Array, drawn_c: float, seed: int) 
 
 
 def neighbour_count(points: int) -> int:
-    """How many neighbours `survival` follows. With few points, ten would be all of them."""
+    """How many neighbours `neighbour_recall` follows. With few points, ten would be all of them."""
     return max(1, min(NEIGHBOURS, points // 4))
 
 
@@ -115,13 +116,15 @@ def nearest(queries: Array, points: Array, c: float, count: int) -> Array:
 
 def _separations(queries: Array, points: Array, c: float) -> Iterator[Array]:
     left, right = distance_factors(queries, c)[0], distance_factors(points, c)[1].T
-    step = max(1, _CELLS_A_BLOCK // len(points))
+    step = max(1, _BLOCK_CELLS // len(points))
     return (left[start : start + step] @ right for start in range(0, len(left), step))
 
 
-def separation(first: Array, second: Array, c: float) -> Array:
-    """For each pair of rows, a number that rises with their distance."""
-    return np.einsum("pd,pd->p", distance_factors(first, c)[0], distance_factors(second, c)[1])
+def separation(vectors: Array, pairs: Array, c: float) -> Array:
+    """For each of (pairs, 2) rows of `vectors`, a number that rises with their distance."""
+    left, right = distance_factors(vectors, c)
+    blocks = np.array_split(pairs, 1 + len(pairs) * left.shape[1] // _BLOCK_CELLS)
+    return np.concatenate([np.vecdot(left[block[:, 0]], right[block[:, 1]]) for block in blocks])
 
 
 def geodesics(starts: Array, ends: Array, steps: int) -> Array:

@@ -124,17 +124,17 @@ class Estimator(Generic[P, M, B]):
             with open_text(path) as stream:
                 stream.write(config_text(self.fitted, self.method, self.seed))
         elif format_suffix(path) == ".graphml":
-            from hyperbranch.tasks.reporting.network import write_network
+            from hyperbranch.tasks.reporting.graphml import write_network
 
             write_network(self, path)
         else:
             export_embedding(self.fitted, path, coordinates)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one interactive HTML page that opens offline."""
+    def report(self, path: str | os.PathLike[str], *, jobs: int | None = None) -> None:
+        """Write one interactive HTML page that opens offline. `jobs` is by default the model's."""
         from hyperbranch.tasks.reporting import write_report
 
-        write_report(self, path)
+        write_report(self, path, jobs=jobs)
 
     def figures(self) -> "dict[str, Figure]":
         """The report's plots by name, as Plotly figures."""

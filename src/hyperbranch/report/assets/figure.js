@@ -11,8 +11,8 @@ export const RULE = "#E3E7EC";
 export const GREY = data.colours.grey;
 export const groupColour = (group) => data.colours.palette[group] ?? GREY;
 
-export function figure(title, body, caption, tools = []) {
-  const save = button("Save SVG", () => saveSvg(title, body));
+export function figure(title, body, caption, tools = [], savedAs = title) {
+  const save = button("Save SVG", () => saveSvg(savedAs, body));
   save.setAttribute("aria-label", `Save SVG: ${title}`);
   return html("figure", {}, html("figcaption", {}, html("span", {}, title), tools, save), body, caption && small(caption));
 }

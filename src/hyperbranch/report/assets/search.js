@@ -16,7 +16,7 @@ function matchRank(entry, typed, query) {
   return entry.keys.some((key) => key.includes(` ${query}`)) ? 3 : 4;
 }
 
-/** Entries are {id, name, note, address}. Among equally good matches, shorter names come first. */
+/** Entries are {id, name, note, address}, and any `shown` name. Among equally good matches, shorter names come first. */
 export function searchBox(given, placeholder) {
   const entries = given.map((entry) => ({ ...entry, keys: [entry.id.toLowerCase(), entry.name.toLowerCase()] }));
   const results = html("div", { class: "results" });
@@ -32,7 +32,7 @@ export function searchBox(given, placeholder) {
 
   function show(limit) {
     const found = matches();
-    const result = ({ name, note, address }) => html("a", { href: address }, name, " ", html("span", { class: "small" }, note));
+    const result = ({ name, shown = name, note, address }) => html("a", { href: address }, shown, " ", html("span", { class: "small" }, note));
     const showMore = () => show(limit + MORE_RESULTS).querySelectorAll("a")[limit].focus();
     const rest = found.length - limit;
     const more = rest > 0 && html("button", { class: "link", click: showMore }, rest > MORE_RESULTS ? "Show more" : "Show all");

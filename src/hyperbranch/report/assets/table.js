@@ -40,7 +40,7 @@ function comparing({ cells, numeric }, direction) {
 }
 
 /** `addressAt(name, row)` gives the address that a cell links to, if any. */
-export function tableFigure({ title, caption, columns: given, meanings }, addressAt = () => null) {
+export function tableFigure({ title, caption, columns: given, meanings, leading }, addressAt = () => null) {
   const columns = given.map(([name, cells]) => ({
     name,
     cells,
@@ -49,6 +49,8 @@ export function tableFigure({ title, caption, columns: given, meanings }, addres
   }));
   // A column with no values is saved, but takes up no room on the screen.
   const shown = columns.filter(({ cells }) => !cells.length || cells.some((cell) => cell !== null && cell !== ""));
+  const place = ({ name }) => (leading.includes(name) ? leading.indexOf(name) : leading.length);
+  shown.sort((a, b) => place(a) - place(b));
   const all = (columns[0]?.cells ?? []).map((_, row) => row);
   const [body, status] = [html("tbody"), html("span", { role: "status" })];
   let [sorted, kept, limit] = [all, all, FIRST_ROWS];

@@ -17,6 +17,7 @@ from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.base import ClassModel
 from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes, without_transductive
 from hyperbranch.tasks.classes.holdout import class_probabilities
+from hyperbranch.tasks.classes.table import class_table
 from hyperbranch.tasks.classes.task import ClassTask
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.top import Top, check_count, check_probability, count_top
@@ -72,14 +73,7 @@ class NodeClassifier(Estimator[ClassProblem, ClassModel, WeightedSum]):
         if best is not None:
             kept = kept[np.argsort(-probabilities[kept], kind="stable")[:best]]
         rows = np.repeat(asked, count)[kept]
-        table = {
-            "node": graph.ids[rows],
-            "class": problem.names[classes.ravel()[kept]],
-            "probability": probabilities[kept],
-        }
-        if graph.names is not None:
-            table["node_name"] = graph.names[rows]
-        return pd.DataFrame(table).infer_objects()
+        return class_table(problem, rows, classes.ravel()[kept], probabilities[kept])
 
 
 def class_problem(

@@ -82,16 +82,19 @@ class Ranker:
             parts = list(track(found, "Ranking", len(blocks)))
         return Ranked.join(parts)
 
-    def best_overall(self, nodes: Array, count: int) -> Ranked:
+    def best_overall(self, nodes: Array, count: int, lists: Ranked | None = None) -> Ranked:
         """The `count` best missing links that have an end among the nodes, each pair once.
 
         Each node starts with a short list, which grows while its last row is among the best.
+        `lists` are those first lists, if `top_of_each` has ranked them already.
         """
         n, nodes = self.problem.graph.n_nodes, np.unique(nodes)
         best, longest = Ranked.join([]), min(count, n - 1)
         length = min(max(10, 2 * count // max(len(nodes), 1)), longest)
+        if lists is not None:
+            length = int(lists.ranks.max(initial=0))
         while len(nodes):
-            found = self.top_of_each(nodes, length)
+            found, lists = self.top_of_each(nodes, length) if lists is None else lists, None
             best = Ranked.join([found, best]).best(count, n)
             least = best.scores[-1] if len(best.scores) == count else -np.inf
             cut_short = (found.ranks == length) & (found.scores > least) & (length < longest)

@@ -1,41 +1,42 @@
 """A fitted model as the report's page, and as its figures."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any
-
-from plotly.graph_objects import Figure
+from typing import TYPE_CHECKING
 
 from hyperbranch.io.atomic import check_writable, replacing
-from hyperbranch.report.model_page import render
-from hyperbranch.report.plots import draw
+from hyperbranch.report.model_page import render_report
+from hyperbranch.runtime.hardware import limited_threads
+from hyperbranch.runtime.parallel import count_jobs
 from hyperbranch.runtime.progress import quietly
 from hyperbranch.tasks.reporting.gathering import gather
+from hyperbranch.tasks.reporting.model import Reportable
+from hyperbranch.tasks.reporting.predictions import best_predictions
 
-LARGEST = 14_000_000
-"""In bytes. A larger page details fewer nodes."""
-_DETAILED = {"classes": 20_000, "links": 4_000, "labels": 15_000}
-_FEWEST = 50
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 def write_report(
-    estimator: Any, path: str | os.PathLike[str], examples: Sequence[Any] = ()
+    model: Reportable,
+    path: str | os.PathLike[str],
+    examples: Sequence[Hashable] = (),
+    *,
+    jobs: int | None = None,
 ) -> None:
     """`examples` are the ids of nodes to suggest. The page opens on the first."""
     check_writable(Path(path))
-    detailed = min(_DETAILED[estimator.task], estimator.fitted.problem.graph.n_nodes)
-    while True:
-        with quietly():
-            contents = gather(estimator, detailed, examples)
-        page = render(contents, draw(contents)).encode()
-        if len(page) <= LARGEST or detailed <= _FEWEST:
-            break
-        detailed = int(detailed * 0.7 * LARGEST / len(page))
+    jobs = model.jobs if jobs is None else count_jobs(jobs)
+    with limited_threads(jobs):
+        contents = gather(model, jobs, examples)
+        page = render_report(contents, best_predictions(model.fitted, contents, jobs))
     with replacing(path) as draft:
         draft.write_bytes(page)
 
 
-def figures(estimator: Any) -> dict[str, Figure]:
-    with quietly():
-        return draw(gather(estimator, _FEWEST, ())).figures
+def figures(model: Reportable) -> "dict[str, Figure]":
+    from hyperbranch.report.figures import plotly_figures
+
+    with limited_threads(model.jobs), quietly():
+        return plotly_figures(gather(model, model.jobs))

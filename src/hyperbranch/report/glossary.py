@@ -1,0 +1,116 @@
+"""What the report calls each task, method, measure and column, for a reader new to them."""
+
+from typing import NamedTuple
+
+PREDICTED = {
+    "classes": "The class of each node that has none, from the network and the classes that are "
+    "known.",
+    "links": "Which pairs of nodes are likely to be linked, although the network has no edge "
+    "between them.",
+    "labels": "Which labels of the taxonomy each node is likely to have, although no annotation "
+    "says so yet.",
+}
+
+METHODS = {
+    "auto": "compares several methods on the held-out data, and blends those that help",
+    "khgcn": "κHGCN, a hyperbolic graph network that weighs neighbours by curvature and attention",
+    "khime": "a graph network that gives each node several points in hyperbolic space, near the "
+    "labels that it is likely to have",
+    "hime": "HIME, which places nodes and the taxonomy in hyperbolic space, with several points "
+    "for each node",
+    "euhime": "HIME in flat space",
+    "rhime": "HIME with a free vector for each node's links",
+    "poincare": "one point for each node in the Poincaré ball, after Nickel and Kiela",
+    "lorentz": "one point for each node on the hyperboloid, after Nickel and Kiela",
+    "euc": "one free vector for each node, in flat space",
+    "hyp": "one free vector for each node, in hyperbolic space",
+    "gcn": "a graph convolutional network in flat space",
+    "sgc": "a linear model on features that are averaged over the neighbourhood",
+    "sage": "GraphSAGE, a graph network that keeps a node apart from its neighbours' mean",
+    "gat": "a graph network that weighs neighbours by attention, in flat space",
+    "curvgn": "a graph network that weighs neighbours by curvature, in flat space",
+    "hgcn": "a hyperbolic graph network that weighs neighbours by attention",
+    "lgcn": "a graph network that takes centroids on the hyperboloid",
+    "mlp": "a neural network on a node's own features, which ignores the edges",
+    "boosted": "gradient-boosted trees, on figures that describe the neighbourhood",
+    "logistic": "logistic regression on features that are averaged over the neighbourhood",
+    "label-propagation": "spreads the known classes along the edges",
+    "majority": "gives every node the commonest class",
+    "degree-product": "favours pairs of nodes that both have many edges",
+    "resource-allocation": "counts shared neighbours, and gives hubs less weight",
+    "pagerank": "favours the nodes that a short random walk from the node often reaches",
+    "frequency": "suggests the commonest labels, whatever the node",
+    "vote": "suggests the labels that a node's neighbours have",
+    "spectral": "ridge regression on the node's position in the network",
+    "ease": "suggests labels that tend to go with those that the node already has",
+    "ease-closure": "as ease, and it also counts the labels above the node's own",
+}
+
+
+class Measure(NamedTuple):
+    title: str
+    meaning: str = ""
+
+
+_MEASURES = {
+    "accuracy": Measure("Accuracy", "the share of held-out nodes whose class came out right"),
+    "macro_f1": Measure(
+        "Macro F1", "the balance of precision and recall, with each class counting the same"
+    ),
+    "balanced_accuracy": Measure(
+        "Balanced accuracy", "the share that came out right, with each class counting the same"
+    ),
+    "auroc": Measure(
+        "AUROC", "the chance that a true case ranks above a false one. Guessing gives 0.5"
+    ),
+    "ap": Measure(
+        "AP", "average precision: the share of true cases among those ranked at or above a true one"
+    ),
+    "mrr": Measure(
+        "MRR",
+        "mean reciprocal rank: 1 if each hidden answer came first in its node's list, and 0.5 if "
+        "each came second",
+    ),
+    "hits@10": Measure("Hits@10", "the share of hidden answers that were in their node's top 10"),
+    "recall@10": Measure("Recall@10", "the share of hidden links that were in their node's top 10"),
+    "fmax": Measure(
+        "Fmax", "the best balance of precision and recall, for nodes that have no known label"
+    ),
+}
+
+
+def measure(name: str) -> Measure:
+    return _MEASURES.get(name, Measure(name))
+
+
+COLUMNS = {
+    "classes": {
+        "probability": "the chance that the node has this class",
+    },
+    "links": {
+        "probability": "the chance of a link, if a tenth as many links are missing as there are "
+        "edges",
+        "support": "the neighbours that the two nodes share",
+        "score": "the model's raw output, which orders the pairs",
+        "rank": "the place in the source's own list",
+    },
+    "labels": {
+        "exact_probability": "the chance that this very label is among the annotations that are "
+        "recorded next",
+        "probability": "the chance that this label, or one below it, is among them. Unrecorded is "
+        "not false, so both understate the chance that the label is true",
+        "support": "the neighbours and known labels that speak for it",
+        "label_size": "the number of nodes that have the label",
+        "label_ap": "the label's held-out average precision, from 0 to 1",
+        "recorded": "the evidence codes under which the input already holds the pair",
+        "score": "the model's raw output",
+        "rank": "the place in the node's own list",
+        "degree": "the node's number of neighbours",
+        "known_labels": "the number of the node's annotations",
+    },
+}
+EVEN_PRIOR = {
+    "probability": "the chance of a link if half of all pairs were links. Far fewer are, so read "
+    "it as a ranking"
+}
+"""What a link's probability means in a model from the first release."""

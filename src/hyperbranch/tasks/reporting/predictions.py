@@ -1,0 +1,158 @@
+"""A model's best predictions: of each node, of each label, and of the whole network.
+
+All three come from one pass over the nodes.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from hyperbranch.data.problems import ClassProblem, LinkProblem
+from hyperbranch.data.stored import Array
+from hyperbranch.ensemble.blend import WeightedSum
+from hyperbranch.metrics.ranking import top_k
+from hyperbranch.models.base import LinkModel
+from hyperbranch.report import glossary
+from hyperbranch.report.contents import Contents, Predictions
+from hyperbranch.tasks.classes.table import class_table
+from hyperbranch.tasks.fitted import AnyFitted, Fitted
+from hyperbranch.tasks.labels import ranking as label_ranking
+from hyperbranch.tasks.labels.scoring import FittedLabels, LabelScorer
+from hyperbranch.tasks.labels.table import prediction_table, shortlist_order
+from hyperbranch.tasks.links import ranking as link_ranking
+from hyperbranch.tasks.links.table import link_probabilities, link_table, list_prior
+
+BEST = 500
+"""The rows of the whole network's best."""
+TOP = 10
+"""The rows of each node, and of each label."""
+MAX_DETAILED = 25_000
+"""The nodes that get rows of their own."""
+MAX_PAIRS = 2_000_000_000
+"""With more node–node or node–label pairs than this, only a sample of the nodes is scored."""
+_MAX_CANDIDATES = 90_000
+"""Of all labels together."""
+_FEWEST_CANDIDATES = 3
+_SHOWN_COLUMNS = ["score", "probability", "exact_probability", "support", "recorded"]
+
+FittedLinks: TypeAlias = Fitted[LinkProblem, LinkModel, WeightedSum]
+
+
+def best_predictions(fitted: AnyFitted, contents: Contents, jobs: int) -> Predictions:
+    if isinstance(fitted.problem, ClassProblem):
+        return _of_classes(fitted.problem, contents)
+    if isinstance(fitted.problem, LinkProblem):
+        return _of_links(fitted, contents, jobs)
+    return _of_labels(fitted, contents)
+
+
+def _of_classes(problem: ClassProblem, contents: Contents) -> Predictions:
+    by_class, unknown = contents.class_probabilities, np.flatnonzero(problem.classes < 0)
+    best = unknown[np.argsort(-by_class[unknown].max(axis=1), kind="stable")[:BEST]]
+    classes = by_class[best].argmax(axis=1)
+    detailed = _by_priority(contents, best, np.arange(len(by_class)))
+    items = top_k(by_class[detailed], min(TOP, by_class.shape[1]))
+    rows = pd.DataFrame({"node": np.repeat(detailed, items.shape[1]), "item": items.ravel()})
+    rows["probability"] = by_class[rows["node"], rows["item"]]
+    return Predictions(
+        rows=rows.assign(of_node=True, of_label=False, of_network=rows["node"].isin(best)),
+        best=class_table(problem, best, classes, by_class[best, classes]),
+        meanings=glossary.COLUMNS["classes"],
+        order_by="probability",
+        nodes=detailed,
+        caption=_caption(contents)
+        if len(best)
+        else "Every node's class was given, so none is new.",
+    )
+
+
+def _of_links(fitted: FittedLinks, contents: Contents, jobs: int) -> Predictions:
+    graph, blend = fitted.problem.graph, fitted.blend
+    ranker = link_ranking.Ranker(fitted.problem, fitted.predictors, blend, jobs)
+    scored = _nodes_to_score(contents, graph.n_nodes)
+    of_nodes = ranker.top_of_each(scored, min(TOP, graph.n_nodes - 1))
+    best = ranker.best_overall(scored, BEST, of_nodes)
+    detailed = _by_priority(contents, best.pairs[:, 0], scored)
+    of_nodes = of_nodes.take(np.isin(of_nodes.pairs[:, 0], detailed))
+
+    ranked = link_ranking.Ranked.join([best, of_nodes])
+    probabilities = link_probabilities(blend, ranked.scores, list_prior(graph, blend))
+    table = link_table(graph, ranked, probabilities)
+    sizes = {"of_network": len(best.pairs), "of_node": len(of_nodes.pairs)}
+    # Without a share of missing links, the probabilities of all good links are nearly 1.
+    has_prior = blend.calibration is not None and blend.missing_share is not None
+    return Predictions(
+        rows=_distinct_rows(table, *ranked.pairs.T, sizes),
+        best=table.head(len(best.pairs)),
+        meanings=glossary.COLUMNS["links"] | ({} if has_prior else glossary.EVEN_PRIOR),
+        order_by="probability" if has_prior else "score",
+        nodes=detailed,
+        caption=_caption(contents, scored),
+    )
+
+
+def _of_labels(fitted: FittedLabels, contents: Contents) -> Predictions:
+    label_sizes = contents.labels["size"]
+    labels = label_sizes[label_sizes > 0].nlargest(_MAX_CANDIDATES // _FEWEST_CANDIDATES).index
+    scorer, order = LabelScorer.of(fitted, besides=labels.to_numpy()), shortlist_order(fitted)
+    scored = _nodes_to_score(contents, len(scorer.columns.labels))
+    candidates = min(TOP, _MAX_CANDIDATES // len(labels))
+    queries = [
+        label_ranking.Query("network", BEST, order),
+        label_ranking.Query("label", candidates, "probability", labels.to_numpy()),
+        label_ranking.Query("node", TOP, "score"),
+    ]
+    best, of_labels, of_nodes = label_ranking.rank(scorer, scored, queries)
+    first = np.concatenate(
+        [best.nodes, of_labels.nodes[np.argsort(of_labels.ranks, kind="stable")]]
+    )
+    detailed = _by_priority(contents, first, scored)
+    kept = np.isin(of_nodes.nodes, detailed)
+
+    columns = zip(best, of_labels, (column[kept] for column in of_nodes), strict=True)
+    ranked = label_ranking.Ranked(*map(np.concatenate, columns))
+    table = prediction_table(fitted, scorer, ranked)
+    sizes = {"of_network": len(best.nodes), "of_label": len(of_labels.nodes), "of_node": kept.sum()}
+    return Predictions(
+        rows=_distinct_rows(table, ranked.nodes, ranked.labels, sizes),
+        best=table.head(len(best.nodes)),
+        meanings=glossary.COLUMNS["labels"],
+        order_by=order if table[order].notna().all() else "score",
+        nodes=detailed,
+        caption=_caption(contents, scored),
+    )
+
+
+def _nodes_to_score(contents: Contents, items: int) -> Array:
+    """All, or else the examples and a random sample. Each is scored against so many items."""
+    shuffled = np.random.default_rng(contents.seed).permutation(len(contents.nodes))
+    return np.union1d(contents.examples, shuffled[: MAX_PAIRS // items])
+
+
+def _by_priority(contents: Contents, first: Array, scored: Array) -> Array:
+    """The nodes to detail: the examples, these, and then the others in a random order."""
+    others = np.random.default_rng(contents.seed).permutation(scored)
+    return pd.unique(np.concatenate([contents.examples, first, others]))[:MAX_DETAILED]
+
+
+def _distinct_rows(
+    table: pd.DataFrame, nodes: Array, items: Array, sizes: dict[str, int]
+) -> pd.DataFrame:
+    """Each pair once, marked with the rankings that hold it. `sizes` gives the rows of each
+    ranking, in the order in which they stand in the table."""
+    rows = table.filter(_SHOWN_COLUMNS).assign(node=nodes, item=items)
+    rankings = np.repeat(list(sizes), list(sizes.values()))
+    pairs = rows.groupby(["node", "item"]).ngroup().to_numpy()
+    for ranking in "of_node", "of_label", "of_network":
+        rows[ranking] = np.isin(pairs, pairs[rankings == ranking])
+    return rows.drop_duplicates(["node", "item"], keep="last")
+
+
+def _caption(contents: Contents, scored: Array | None = None) -> str:
+    if scored is None or len(scored) == len(contents.nodes):
+        return f"They are those of hyperbranch predict --best {BEST}."
+    return (
+        f"The network is large, so these are the best of a random {len(scored):,} of its nodes. "
+        f"hyperbranch predict --best {BEST} gives the best of all."
+    )
