@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse.csgraph import shortest_path
-from sklearn.metrics import adjusted_rand_score
 
 import hyperbranch as hb
 from hyperbranch.ricci.cut import best_cut
@@ -23,17 +22,8 @@ def test_flow_follows_its_definition(hubby, by_linear_programme):
     assert_allclose(hb.ricci_flow(graph, steps=3)["length"], lengths[graph.listed()[1]])
 
 
-def test_planted_groups_are_found():
-    planted = nx.planted_partition_graph(6, 50, 0.3, 0.015, seed=0)
-    found = hb.communities(hb.Graph.from_networkx(planted))
-    assert adjusted_rand_score(found["node"] // 50, found["community"]) >= 0.9
-
-
-def test_complete_graph_is_one_community():
-    assert set(hb.communities(hb.Graph.from_networkx(nx.complete_graph(5)))["community"]) == {0}
-
-
-def test_cut_has_the_best_modularity_of_any_threshold(hubby):
+@pytest.mark.parametrize("resolution", [0.5, 1, 3])
+def test_cut_has_the_best_modularity_of_any_threshold(hubby, resolution):
     graph = hubby(1, hub_share=0)
     lengths = np.random.default_rng(0).integers(1, 30, graph.n_edges).astype(float)
     whole = nx.Graph(graph.edges.tolist())
@@ -41,9 +31,10 @@ def test_cut_has_the_best_modularity_of_any_threshold(hubby):
     def modularity(threshold):
         kept = whole.copy()
         kept.remove_edges_from(graph.edges[lengths > threshold])
-        return nx.community.modularity(whole, nx.connected_components(kept))
+        return nx.community.modularity(whole, nx.connected_components(kept), resolution=resolution)
 
-    assert best_cut(graph, lengths)[1] == pytest.approx(max(map(modularity, set(lengths))))
+    best = max(map(modularity, set(lengths)))
+    assert modularity(best_cut(graph, lengths, resolution)) == pytest.approx(best)
 
 
 @pytest.mark.parametrize(

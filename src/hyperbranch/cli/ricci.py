@@ -8,7 +8,6 @@ from typer import Context, Option
 
 import hyperbranch as hb
 from hyperbranch.cli import options as o
-from hyperbranch.cli.inputs import graph_from
 from hyperbranch.cli.outputs import TABLES, check_output
 
 if TYPE_CHECKING:
@@ -24,6 +23,11 @@ Output = Annotated[
         help="A table, the network as .graphml, or a page with a drawing as .html.",
     ),
 ]
+
+
+def _flow(text: str, default: str) -> Any:
+    """An option of the flow. Its default is None, since giving it a value selects the flow."""
+    return Option(help=text, show_default=default, rich_help_panel="Ricci flow")
 
 
 def curvature(
@@ -60,12 +64,23 @@ def curvature(
 def communities(
     context: Context,
     edges: o.Edges,
+    algorithm: Annotated[
+        Literal["auto", "curvature", "modularity", "louvain", "flow"],
+        Option(
+            help="auto is curvature on a network with many triangles, and else modularity. "
+            "An option of the flow selects flow."
+        ),
+    ] = "auto",
+    resolution: Annotated[float, Option(help="A higher one gives smaller communities.")] = 1.0,
     method: Annotated[
-        Literal["ollivier", "sinkhorn"], Option(help="The curvature that drives the flow.")
-    ] = "ollivier",
-    alpha: Alpha = 0.5,
-    steps: Annotated[int, Option(min=0, help="The steps of the flow.")] = 20,
-    step_size: Annotated[float, Option(help="How far a step follows curvature.")] = 0.5,
+        Literal["ollivier", "sinkhorn"] | None, _flow("The curvature.", "ollivier")
+    ] = None,
+    alpha: Annotated[float | None, _flow("The mass that stays on a node.", "0.5")] = None,
+    steps: Annotated[int | None, _flow("The number of steps.", "20")] = None,
+    step_size: Annotated[float | None, _flow("How far a step follows curvature.", "0.5")] = None,
+    cut: Annotated[
+        float | None, _flow("Cut edges longer than this. The mean is 1.", "the best modularity")
+    ] = None,
     nodes: o.Nodes = None,
     columns: o.Columns = None,
     node_names: o.NodeNames = None,
@@ -73,14 +88,13 @@ def communities(
     weights: o.Weights = "ignore",
     min_weight: o.MinWeight = None,
     absolute_weights: o.AbsoluteWeights = False,
+    seed: o.Seed = 0,
     jobs: o.Jobs = None,
     cluster: o.Cluster = None,
     output: Output = None,
 ) -> None:
-    """Find communities by Ricci flow, with the cut that has the best modularity."""
-    graph = _read(context, output)
-    options: dict[str, Any] = {"steps": steps, "step_size": step_size, "cluster": cluster}
-    _write(graph, hb.communities(graph, method=method, alpha=alpha, jobs=jobs, **options), output)
+    """Find communities, with the help of curvature where it pays."""
+    _run(hb.communities, context)
 
 
 def _run(function: Callable[..., "pd.DataFrame"], context: Context) -> None:
@@ -92,22 +106,3 @@ def _run(function: Callable[..., "pd.DataFrame"], context: Context) -> None:
     table = function(options.pop("edges"), **options)
     if "output" not in options:
         write_table(table, None)
-
-
-def _read(context: Context, output: Path | None) -> "hb.Graph":
-    check_output(context, (*TABLES, ".graphml"))
-    return graph_from(context.params)
-
-
-def _write(graph: "hb.Graph", table: Any, output: Path | None) -> None:
-    from hyperbranch.io.write import format_suffix, write_table
-    from hyperbranch.io.write_graphml import write_graphml
-
-    if output is None or format_suffix(output) != ".graphml":
-        write_table(table, output)
-    elif "node" not in table:
-        write_graphml(graph, output, edges=table)
-    elif "curvature" in table:
-        write_graphml(graph, output, nodes=table)
-    else:
-        write_graphml(graph, output, nodes=table, edges=hb.curvature(graph))

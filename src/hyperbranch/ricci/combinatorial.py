@@ -16,7 +16,7 @@ def forman(edges: SortedEdges, weights: Array | None, jobs: int | None, cluster:
     """
     low, high = edges.end_degrees()
     if weights is None:
-        return 4 - low - high + 3 * _count_triangles(edges, jobs, cluster)
+        return 4 - low - high + 3 * count_triangles(edges, jobs, cluster)
     by_slot = weights[edges.adjacency.edge]
     triangles, parallel = map_blocks(_parallel_block, (edges, by_slot**-0.5), low, jobs, cluster).T
     own = by_slot[edges.slot]
@@ -26,7 +26,7 @@ def forman(edges: SortedEdges, weights: Array | None, jobs: int | None, cluster:
 def jaccard(edges: SortedEdges, jobs: int | None, cluster: Cluster) -> Array:
     """The mean of Jost and Liu's bounds on Ollivier curvature at α = 0."""
     low, high = edges.end_degrees()
-    triangles, rest = _count_triangles(edges, jobs, cluster), 1 - 1 / low - 1 / high
+    triangles, rest = count_triangles(edges, jobs, cluster), 1 - 1 / low - 1 / high
     gap = np.maximum(rest - triangles / low, 0) + np.maximum(rest - triangles / high, 0)
     return triangles / high - gap / 2
 
@@ -43,7 +43,8 @@ def balanced_forman(edges: SortedEdges, jobs: int | None, cluster: Cluster) -> A
     )
 
 
-def _count_triangles(edges: SortedEdges, jobs: int | None, cluster: Cluster) -> Array:
+def count_triangles(edges: SortedEdges, jobs: int | None, cluster: Cluster) -> Array:
+    """(edges,) the triangles on each edge."""
     return map_blocks(_cycles_block, (edges, False), edges.end_degrees()[0], jobs, cluster)[:, 0]
 
 

@@ -1,30 +1,37 @@
-"""Cutting the longest edges, at the threshold with the best modularity."""
+"""Communities after Ricci flow: what stays connected once the longest edges are cut."""
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
+from hyperbranch.ricci.communities import strength_matrix
+from hyperbranch.ricci.louvain import largest_first
 from hyperbranch.runtime.compiled import kernel
 
 _TIE = 1e-9
 
 
-def best_cut(graph: Graph, lengths: Array) -> tuple[Array, float]:
-    """Each node's community, numbered from the largest, and the modularity."""
-    strengths = graph.weights if graph.weighting == "strength" else None
-    strengths = np.ones(graph.n_edges) if strengths is None else strengths
-    matrix = graph.matrix(strengths / (2 * strengths.sum()))
+def best_cut(graph: Graph, lengths: Array, resolution: float = 1.0) -> float:
+    """The length above which to cut, for the best modularity. It lies between two edges' own."""
+    matrix = strength_matrix(graph)
+    matrix /= matrix.data.sum()
     order = np.argsort(lengths, kind="stable")
-    scores = _modularities(
-        matrix.indptr, matrix.indices, matrix.data, matrix.sum(axis=1), graph.edges[order]
-    )
+    volumes = np.sqrt(resolution) * matrix.sum(axis=1)
+    scores = _modularities(matrix.indptr, matrix.indices, matrix.data, volumes, graph.edges[order])
     rising = lengths[order]
     scores[:-1][np.diff(rising) <= _TIE * rising[1:]] = -np.inf  # equal lengths go together
     last = np.flatnonzero(scores >= scores.max() - _TIE)[-1]
-    _, parts = connected_components(graph.keep_edges(lengths <= rising[last]).adjacency)
-    ranks = np.argsort(np.argsort(-np.bincount(parts), kind="stable"))
-    return ranks[parts], float(scores[last])
+    above = rising[last + 1] if last + 1 < len(rising) else 2 * rising[last]
+    middle = float(rising[last] + above) / 2
+    # Few digits, so that the printed cut gives the same communities when it is typed back.
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(3, 18))
+    return next(cut for cut in rounded if rising[last] < cut < above)
+
+
+def cut_parts(graph: Graph, lengths: Array, cut: float) -> Array:
+    """(nodes,) the components that the edges up to this length leave, numbered from the largest."""
+    return largest_first(connected_components(graph.keep_edges(lengths <= cut).adjacency)[1])
 
 
 @kernel()

@@ -14,6 +14,16 @@ from hyperbranch.runtime.progress import track
 SHORTEST = 1e-6
 
 
+def check_flow(method: str, alpha: float, steps: int, step_size: float) -> None:
+    check_method(method, alpha)
+    if method not in TAKES_ALPHA:
+        raise InputError(
+            f"Ricci flow and communities use {' or '.join(TAKES_ALPHA)} curvature, and not {method}"
+        )
+    if steps < 0 or not 0 < step_size <= 1:
+        raise InputError("steps must be 0 or more, and the step size above 0 and at most 1")
+
+
 def flow_lengths(
     graph: Graph,
     method: str,
@@ -24,11 +34,7 @@ def flow_lengths(
     cluster: Cluster,
 ) -> tuple[Array, Array]:
     """The lengths after the last step, with a mean of 1, and the curvature under them."""
-    check_method(method, alpha)
-    if method not in TAKES_ALPHA:
-        raise InputError(f"Ricci flow changes lengths, and {method} takes none. Use ollivier")
-    if steps < 0 or not 0 < step_size <= 1:
-        raise InputError("steps must be 0 or more, and the step size above 0 and at most 1")
+    check_flow(method, alpha, steps, step_size)
     edges, settings = sort_edges(graph), transport_settings(graph, method, alpha, jobs, cluster)
     given = settings.lengths
     lengths = np.ones(graph.n_edges) if given is None else given / given.mean()

@@ -1,17 +1,50 @@
-"""Ricci flow and its communities, as tables."""
+"""Communities, and the Ricci flow that can find them, as tables."""
 
 import logging
-from typing import Any
+import math
+import os
+from collections.abc import Callable, Sequence
+from functools import wraps
+from numbers import Integral, Real
+from typing import Any, ParamSpec
 
+import numpy as np
 import pandas as pd
 
+from hyperbranch.data.graph import Graph, Weighting
+from hyperbranch.data.stored import Array
+from hyperbranch.errors import InputError
+from hyperbranch.io.outputs import check_output_path
 from hyperbranch.io.read import read_graph
-from hyperbranch.ricci.cut import best_cut
-from hyperbranch.ricci.flow import flow_lengths
+from hyperbranch.ricci.communities import (
+    CLUSTERED,
+    by_curvature,
+    by_louvain,
+    by_modularity,
+    strength_matrix,
+    transitivity,
+)
+from hyperbranch.ricci.curvature import edge_curvature, node_curvature
+from hyperbranch.ricci.cut import best_cut, cut_parts
+from hyperbranch.ricci.flow import check_flow, flow_lengths
+from hyperbranch.ricci.louvain import modularity
 from hyperbranch.runtime.parallel import Cluster
-from hyperbranch.tasks.curvature import edge_table, node_table
+from hyperbranch.tasks.curvature import edge_table, node_table, source_name
+from hyperbranch.tasks.curvature_files import FORMATS, write_results
 
 log = logging.getLogger(__name__)
+
+Options = ParamSpec("Options")
+
+_FLOW_OPTIONS = ("method", "alpha", "steps", "step_size", "cut")
+_ALGORITHMS = {
+    "auto": (),
+    "curvature": ("method", "alpha"),
+    "modularity": (),
+    "louvain": (),
+    "flow": _FLOW_OPTIONS,
+}
+"""Each algorithm, and those of the flow's options that it takes."""
 
 
 def ricci_flow(
@@ -34,19 +67,139 @@ def ricci_flow(
     return edge_table(graph, length=lengths, curvature=curvature)
 
 
+def _selecting_flow(function: Callable[Options, pd.DataFrame]) -> Callable[Options, pd.DataFrame]:
+    """Let an option of the flow select it. Only a wrapper sees that a default was spelt out."""
+
+    @wraps(function)
+    def select(*arguments: Options.args, **options: Options.kwargs) -> pd.DataFrame:
+        given = [name for name in _FLOW_OPTIONS if options.get(name) is not None]
+        algorithm = str(options.get("algorithm", "auto"))
+        if algorithm not in _ALGORITHMS:
+            raise InputError(
+                f"there is no algorithm {algorithm!r}. The algorithms are {', '.join(_ALGORITHMS)}"
+            )
+        if algorithm == "auto" and given:
+            options["algorithm"] = "flow"
+        elif unused := [name for name in given if name not in _ALGORITHMS[algorithm]]:
+            raise InputError(
+                f"--{unused[0].replace('_', '-')} is an option of the flow, and has no part in the "
+                f"algorithm {algorithm}. Leave out one of the two"
+            )
+        return function(*arguments, **options)
+
+    return select
+
+
+@_selecting_flow
 def communities(
     graph: Any,
     *,
+    algorithm: str = "auto",
+    resolution: float = 1.0,
     method: str = "ollivier",
     alpha: float = 0.5,
     steps: int = 20,
     step_size: float = 0.5,
+    cut: float | None = None,
+    nodes: Any = None,
+    columns: str | Sequence[str] | None = None,
+    node_names: str | None = None,
+    taxon: str | int | None = None,
+    weights: Weighting = "ignore",
+    min_weight: float | None = None,
+    absolute_weights: bool = False,
+    seed: int = 0,
     jobs: int | None = None,
     cluster: Cluster = None,
+    output: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """`node community`, numbered from the largest: what `ricci_flow`'s best cut leaves together."""
-    graph = read_graph(graph)
-    lengths, _ = flow_lengths(graph, method, alpha, steps, step_size, jobs, cluster)
-    found, modularity = best_cut(graph, lengths)
-    log.info("Communities: %s, with a modularity of %.3f.", f"{found.max() + 1:,}", modularity)
-    return node_table(graph, community=found)
+    """`node community`, numbered from the largest. Each community is connected.
+
+    The algorithm "modularity" maximises modularity by smart local moving, and "curvature" does so
+    with each edge weighted by exp(2κ). "auto" takes the latter on a network with many triangles.
+    "louvain" is the plain Louvain method. A higher `resolution` gives smaller communities.
+
+    "flow" runs `ricci_flow` and removes the edges longer than `cut`, by default the length that
+    gives the best modularity. Giving `method`, `alpha`, `steps`, `step_size` or `cut` selects it.
+
+    The table's `attrs` hold the `algorithm`, its `modularity` and the `louvain_modularity`. The
+    network is read as `read_graph` reads it. `output` also writes the result: a table, a .graphml
+    network or an .html page.
+    """
+    check_flow(method, alpha, steps, step_size)
+    _check_choices(resolution, cut, seed)
+    check_output_path(output, FORMATS, [graph, nodes])
+    graph = read_graph(
+        graph,
+        nodes=nodes,
+        columns=columns,
+        node_names=node_names,
+        taxon=taxon,
+        weights=weights,
+        min_weight=min_weight,
+        absolute_weights=absolute_weights,
+    )
+    if not graph.n_edges:
+        raise InputError(f"{source_name(graph)} has no edges, and so no communities")
+    reason, edge_columns = "", {}
+    if algorithm == "auto":
+        algorithm, reason = _choose_algorithm(graph, jobs)
+    found = reference = by_louvain(graph, resolution, seed)
+    if algorithm == "modularity":
+        found = by_modularity(graph, resolution, seed)
+    elif algorithm == "curvature":
+        curvature = edge_curvature(graph, method, alpha, jobs=jobs, cluster=cluster)
+        found, edge_columns = (
+            by_curvature(graph, curvature, resolution, seed),
+            {"curvature": curvature},
+        )
+    elif algorithm == "flow":
+        lengths, _ = flow_lengths(graph, method, alpha, steps, step_size, jobs, cluster)
+        cut = best_cut(graph, lengths, resolution) if cut is None else cut
+        found, edge_columns = cut_parts(graph, lengths, cut), {"flow_length": lengths}
+        reason = f", with the cut at {cut}: the longest edge has {lengths.max():.3g}"
+
+    matrix, table = strength_matrix(graph), node_table(graph, community=found)
+    own, louvain = (modularity(matrix, parts, resolution) for parts in (found, reference))
+    table.attrs |= {"algorithm": algorithm, "modularity": own, "louvain_modularity": louvain}
+    summary = [f"The algorithm is {algorithm}{reason}.", _describe(found, own, louvain, resolution)]
+    log.info("\n".join(summary))
+
+    def table_per(what: str) -> pd.DataFrame:
+        if "curvature" not in edge_columns:
+            edge_columns["curvature"] = edge_curvature(graph, jobs=jobs, cluster=cluster)
+        if what == "edge":
+            return edge_table(graph, **dict(sorted(edge_columns.items())))
+        return table.assign(curvature=node_curvature(graph, edge_columns["curvature"]))
+
+    if output is not None:
+        title = f"Communities of {source_name(graph)}"
+        write_results(output, graph, table, table_per, title, summary)
+    return table
+
+
+def _check_choices(resolution: float, cut: float | None, seed: int) -> None:
+    if not (isinstance(resolution, Real) and 0 < resolution < math.inf):
+        raise InputError(f"the resolution is a number above 0, and not {resolution!r}")
+    if cut is not None and not (isinstance(cut, Real) and cut > 0):
+        raise InputError(f"the cut is a length above 0, where the mean is 1, and not {cut!r}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"the seed is a whole number from 0, and not {seed!r}")
+
+
+def _choose_algorithm(graph: Graph, jobs: int | None) -> tuple[str, str]:
+    """The algorithm that suits the network, and the reason as the end of a sentence."""
+    share = transitivity(graph, jobs)
+    if share >= CLUSTERED:
+        return "curvature", f", as the network has many triangles (transitivity {share:.2f})"
+    return "modularity", f", as the network has few triangles (transitivity {share:.2f})"
+
+
+def _describe(found: Array, own: float, louvain: float, resolution: float) -> str:
+    sizes = np.bincount(found)
+    single = f", {np.sum(sizes == 1):,} of them single nodes" if sizes.min() == 1 else ""
+    at = f" at resolution {resolution:g}" if resolution != 1 else ""
+    return (
+        f"Communities: {len(sizes):,}{single}, with a modularity of {own:z.3f}{at}. "
+        f"Louvain's modularity is {louvain:z.3f}."
+    )

@@ -12,17 +12,20 @@ from hyperbranch.io.outputs import TABLES
 from hyperbranch.io.write import write_table
 from hyperbranch.io.write_graphml import write_graphml
 from hyperbranch.report.page import write_page
-from hyperbranch.report.parts import Choice, Network, Part, Table, histogram
+from hyperbranch.report.parts import Network, Part, Table, histogram
 
 FORMATS = (*TABLES, ".graphml", ".html")
 _HIGHLIGHTED = 10
 """So many of the strongest bridges, or the greatest changes, are drawn and named first."""
+_BRIDGES = 1_000
+"""A comparison lists so many of each network's own bridges."""
 _MEANINGS = {
-    "curvature": "Negative on a bridge, and positive within a cluster. A node has its edges' mean.",
-    "against": "The curvature in the second network.",
-    "difference": "The first network's curvature less the second's.",
-    "incoming": "The mean over the edges that end at the node.",
-    "outgoing": "The mean over the edges that start at the node.",
+    "curvature": "negative on a bridge, and positive within a cluster. A node has its edges' mean",
+    "against": "the curvature in the second network",
+    "difference": "the first network's curvature less the second's",
+    "incoming": "the mean over the edges that end at the node",
+    "outgoing": "the mean over the edges that start at the node",
+    "flow_length": "the length after Ricci flow, where the mean is 1",
 }
 
 
@@ -39,9 +42,7 @@ def write_results(
     if suffix == ".graphml":
         write_graphml(network, path, edges=table_per("edge"), nodes=table_per("node"))
     elif suffix == ".html":
-        edges, nodes = table_per("edge"), table_per("node")
-        if (network.shown != network.ids).any():
-            nodes.insert(1, "name", network.shown)
+        edges, nodes = _with_names(network, table_per("edge"), table_per("node"))
         size = f"{counted(len(nodes), 'node')} and {counted(len(edges), 'edge')}."
         parts = _comparison(edges, nodes) if "against" in edges else _one_network(edges, nodes)
         write_page(path, title, [" ".join([size, *summary])], parts)
@@ -49,18 +50,26 @@ def write_results(
         write_table(table, path)
 
 
+def _with_names(
+    network: Graph | Digraph, edges: pd.DataFrame, nodes: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables with the nodes' names beside their ids, if the input gave any."""
+    if (network.shown == network.ids).all():
+        return edges, nodes
+    sources, targets = network.shown[network.listed()[0]].T
+    return edges.assign(source_name=sources, target_name=targets), nodes.assign(name=network.shown)
+
+
 def _one_network(edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
     bridges = edges.sort_values("curvature", kind="stable")
-    focus = _ends(bridges[bridges["curvature"] < 0])
+    focus, group = _ends(bridges[bridges["curvature"] < 0]), None
     caption = "Edges are coloured by curvature: bridges orange, and edges within clusters blue."
-    drawing: Part = Network("The network", edges, nodes, "curvature", None, focus, caption)
     tables = [Table("Nodes", nodes.sort_values("curvature", kind="stable"), meanings=_MEANINGS)]
     if "community" in nodes:
-        by_community = Network("The network", edges, nodes, group="community", focus=focus)
-        drawing = Choice("colour", {"curvature": [drawing], "community": [by_community]})
+        group, caption = "community", f"Nodes are coloured by community. {caption}"
         tables.insert(0, _communities(nodes))
     return [
-        drawing,
+        Network("The network", edges, nodes, "curvature", group, focus, caption),
         histogram("Edges by curvature", edges["curvature"].to_numpy(), "curvature"),
         Table("The strongest bridges", bridges, "The most negative edges come first.", _MEANINGS),
         *tables,
@@ -82,25 +91,29 @@ def _comparison(edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
         table.sort_values("difference", key=abs, ascending=False, kind="stable")
         for table in (edges.dropna(subset="difference"), nodes)
     )
-    caption = (
-        "Edges are coloured by the first network's curvature less the second's: orange where the "
-        "first is lower, and blue where it is higher. An edge of one network alone is grey."
-    )
     parts: list[Part] = [
-        Network("Both networks", edges, nodes, "difference", None, _ends(shared), caption),
-        histogram(
-            "Shared edges by difference",
-            shared["difference"].to_numpy(),
-            "difference",
-            signs=("lower in the first", "about equal", "higher in the first"),
-        ),
-        Table("The edges that differ most", shared, meanings=_MEANINGS),
-        Table("The nodes that differ most", changed_nodes, meanings=_MEANINGS),
+        Network("Both networks", edges, nodes, caption="They have no edge in common.")
     ]
+    if len(shared):
+        caption = (
+            "The edges of both networks, coloured by the first's curvature less the second's: "
+            "orange where the first is lower, and blue where it is higher."
+        )
+        touched = nodes[nodes["node"].isin(pd.concat([shared["source"], shared["target"]]))]
+        signs = "lower in the first", "about equal", "higher in the first"
+        parts = [
+            Network("Shared edges", shared, touched, "difference", None, _ends(shared), caption),
+            histogram(
+                "Their differences", shared["difference"].to_numpy(), "difference", signs=signs
+            ),
+            Table("The edges that differ most", shared, meanings=_MEANINGS),
+        ]
+    parts.append(Table("The nodes that differ most", changed_nodes, meanings=_MEANINGS))
     for which, own, other in ("first", "curvature", "against"), ("second", "against", "curvature"):
         rows = edges.dropna(subset=own).sort_values(own, kind="stable")
-        only = rows.loc[rows[other].isna(), ["source", "target", own]]
-        parts.append(Table(f"The strongest bridges of the {which} network", rows.head(1000)))
+        bridges = rows.head(_BRIDGES).drop(columns=[other, "difference"])
+        only = rows[rows[other].isna()].drop(columns=[other, "difference"])
+        parts.append(Table(f"The strongest bridges of the {which} network", bridges))
         parts.append(Table(f"Edges only in the {which} network", only))
     return parts
 
