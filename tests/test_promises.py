@@ -87,11 +87,23 @@ def read(path, like):
     return pd.read_csv(path, sep="\t", dtype=text, keep_default_na=False, na_values=empty)
 
 
+def without_pairs_on_a_threshold(found, expected):
+    """Version 1's trees split at the very values of training pairs, whose last bit depends on the
+    processor. So the release itself scores about one pair in a thousand otherwise elsewhere."""
+    scores = [table.set_index(["source", "target"])["score"] for table in (found, expected)]
+    same = [np.isclose(one, other[one.index], 1e-4, 1e-5) for one, other in (scores, scores[::-1])]
+    assert same[0].mean() > 0.995
+    return found[same[0]], expected[same[1]]
+
+
 @pytest.mark.parametrize("path", pinned("models/*.hb"))
 def test_released_model_gives_its_whole_prediction_table(path):
-    found = hb.load(path).predict(top="all")
+    model = hb.load(path)
+    found = model.predict(top="all")
     expected = read(path.with_suffix(".tsv.gz"), found)
     assert found.columns[: expected.shape[1]].tolist() == expected.columns.tolist()
+    if model.task == "links" and "boosted" in model.fitted.predictors:
+        found, expected = without_pairs_on_a_threshold(found, expected)
     # Rows whose scores differ by rounding alone may swap, so the order is checked apart.
     ranked_by = "score" if "score" in expected else "probability"
     np.testing.assert_allclose(found[ranked_by], expected[ranked_by], rtol=1e-4, atol=1e-5)
