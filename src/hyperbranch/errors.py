@@ -1,7 +1,7 @@
 """The error for bad input, and how messages name options.
 
 Messages are written with the command line's flags. A caller in Python reads the keyword instead:
-`--min-weight 700` becomes `min_weight=700`.
+`--min-weight 700` becomes `min_weight=700`, and the message names the function that takes it.
 """
 
 import re
@@ -19,6 +19,15 @@ _FLAG = re.compile(
 _SWITCHES = {
     "absolute-weights", "directed", "fold", "hints", "resume", "skip-unknown", "unrecorded",
 }  # fmt: skip
+_READERS = {
+    "read_graph": {
+        "absolute-weights", "aliases", "columns", "min-weight", "network", "node-names",
+        "sequences", "weights",
+    },
+    "read_annotations": {"annotation-columns", "evidence", "hints"},
+    "read_taxonomy": {"namespace"},
+}  # fmt: skip
+"""An estimator's `fit` does not take these options. It takes what these functions return."""
 _KEYWORDS = {"config": "settings", "set": "settings", "network": "networks"}
 
 
@@ -31,7 +40,11 @@ class InputError(ValueError):
 
 def spell_options(message: str) -> str:
     """The message with its flags spelt as the caller types them."""
-    return message if _on_command_line.is_set() else _FLAG.sub(_as_keyword, message)
+    if _on_command_line.is_set():
+        return message
+    flags = {flag[1] for flag in _FLAG.finditer(message)}
+    readers = " and ".join(reader for reader, own in _READERS.items() if flags & own)
+    return _FLAG.sub(_as_keyword, message) + (f" (see {readers})" if readers else "")
 
 
 @contextmanager

@@ -77,12 +77,18 @@ def test_read_only_folder_is_refused(cli):
     assert "permission denied in locked" in cli("fit", "links", "x", "-o", "locked/x.hb").err
 
 
-@pytest.mark.parametrize("command", [each for each in COMMANDS if not each.startswith("fit")])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_format_that_we_lack_is_refused_with_those_that_exist(cli, command):
     for name in "x.png", "x.XLSX":
         done = cli(*command.split(), "-o", name)
         assert done.status == 2
-        assert f"End the name in {'.html' if 'report' in command else '.tsv or .csv'}" in done.err
+        first = {"report": ".html", "fit": ".hb"}.get(command.split()[0], ".tsv")
+        assert f"End the name in {first}" in done.err
+
+
+def test_model_may_be_named_as_other_libraries_name_theirs(cli, groups):
+    cli("fit", "links", groups / "edges.tsv", "--method=degree-product", "-o", "model.pkl")
+    assert hb.load("model.pkl").method == "degree-product"
 
 
 def test_suffix_of_no_known_format_gets_a_table(cli, write):

@@ -99,6 +99,18 @@ def test_column_that_may_reverse_a_row_is_never_merely_unused(write):
     assert (len(pairs(problem)), "'reviewed' holds yes and no" in told(problem)) == (2, True)
 
 
+def test_signs_that_may_reverse_a_row_are_pointed_out(write):
+    with pytest.raises(hb.InputError, match="column 3 holds yes and no or the like"):
+        label(write("x.txt", "g1 GO:1 1\ng2 GO:1 -1\n"))
+    problem = label(write("x.csv", "node,label,status\ng1,GO:1,positive\ng2,GO:1,negative\n"))
+    assert "'status' holds yes and no or the like" in told(problem)
+
+
+def test_weighted_lgl_is_not_read_as_edges_to_numbers(write):
+    with pytest.raises(hb.InputError, match="looks like igraph's LGL"):
+        hb.read_graph(write("x.lgl", "# a\nb 1\nc 2\n# b\nc 3\n"))
+
+
 def test_swapped_annotation_columns_are_refused_with_advice_that_works(write):
     path = write("x.txt", "GO:1 g1\n")
     with pytest.raises(hb.InputError, match='annotation_columns="2,1"'):
@@ -272,6 +284,8 @@ def test_square_matrix_is_refused_however_it_is_labelled(write, size, labels):
         ('"a" "b" "c"\n"a" 0 1 1\n"b" 1 0 0\n"c" 1 0 0\n', "a matrix"),
         ("gene,a,b\na,1,−0.2\nb,−0.2,1\n", "a matrix"),
         ("1 2 3 4\n2 3\n3 4\n", "an adjacency list"),
+        ("0 1 2 3 4\n1 2 3 4 0\n", "an edge index"),
+        ('"SUID","Betweenness","name","shared interaction"\n1,2,a (pp) b,pp\n', "Cytoscape's"),
         ("a\tb\nb\tc\td\nc\te\tf\tg\nd\th\ti\tj\tk\n", "an adjacency list"),
     ],
 )

@@ -12,7 +12,7 @@ import hyperbranch as hb
 from hyperbranch.cli import options as o
 from hyperbranch.cli.inputs import graph_from, labelling_from
 from hyperbranch.cli.notices import leave_to_summary, show_details
-from hyperbranch.cli.outputs import check_output
+from hyperbranch.cli.outputs import MODELS, check_output
 from hyperbranch.cli.settings import gather_settings
 from hyperbranch.io.atomic import is_dash
 from hyperbranch.runtime import workers
@@ -150,7 +150,7 @@ def fit_labels(
 @contextmanager
 def _saving(estimator: Any, context: typer.Context) -> Iterator[Any]:
     """An estimator to fit, which is then saved. Of torchrun's workers, one speaks and saves."""
-    check_output(context, formats=None)
+    check_output(context, MODELS)
     given, output = context.params, Path(context.params["output"])
     is_stream = is_dash(output) or (output.exists() and not output.is_file())
     show_details(given["verbose"])

@@ -8,15 +8,16 @@ import typer
 
 from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import is_dash
+from hyperbranch.io.outputs import MODELS as MODELS
 from hyperbranch.io.outputs import TABLES as TABLES
 from hyperbranch.io.outputs import check_output_path
 
 
-def check_output(context: typer.Context, formats: Sequence[str] | None = TABLES) -> None:
+def check_output(context: typer.Context, formats: Sequence[str] = TABLES) -> None:
     """Refuse the command's `output` if it is an input, cannot be written, or names another format.
 
     Every other path among the command's parameters is an input, and only one of them may be
-    standard input. `formats` are the suffixes that the command writes, or None for any.
+    standard input. `formats` are the suffixes that the command writes.
     """
     inputs = list(_input_paths(context))
     if len(piped := [name for name, path in inputs if is_dash(path)]) > 1:

@@ -43,6 +43,8 @@ def networkx_rows(graph: Any, weight: str = "weight", features: str | None = Non
     rows = _tuple_rows("the NetworkX graph", edges, graph)
     rows.directed, rows.symmetric = graph.is_directed(), not graph.is_directed()
     rows.networkx = graph
+    attributes = (name for *_, values in graph.edges(data=True) for name in values)
+    rows.summary.note_unused("edge attribute", (name for name in attributes if name != weight))
     if features is None:
         return rows
     found = {node: row for node, row in graph.nodes(data=features) if row is not None}

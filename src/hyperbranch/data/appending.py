@@ -95,7 +95,9 @@ def _places(graph: Graph, more: Graph) -> Array:
         raise InputError(f"{source}: {more.ids[nodes == AMBIGUOUS][0]!r} is {SEVERAL}. Give its id")
     new = nodes == UNKNOWN
     if new.all():
-        raise no_overlap(source, more.ids, graph.ids, mend="Link each new node to some known ones")
+        raise no_overlap(
+            source, more.ids, graph.ids, advice="Link each new node to some known ones"
+        )
     if not new.any():
         raise InputError(f"{source} has no new node: the model knows them all. Ask with --nodes")
     nodes[new] = graph.n_nodes + np.arange(new.sum())

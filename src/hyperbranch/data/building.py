@@ -152,14 +152,14 @@ def _weigh(
     if bad.any():
         row = int(bad.argmax())
         need = "a weight must be" if weighting == "ignore" else f"a {weighting} must be above 0 and"
-        mend = "Mend or remove the row"
+        advice = "Fix or remove the row"
         if -np.inf < values[row] < 0:
-            mend += ". For correlations, --absolute-weights takes their absolute values"
+            advice += ". For correlations, --absolute-weights takes their absolute values"
         elif values[row] == 0:
-            mend += ", or drop such rows with --min-weight"
+            advice += ", or drop such rows with --min-weight"
         raise InputError(
             f"{rows.name}, {rows.show(row)} has the weight {values[row]:g}, and {need} finite. "
-            + mend
+            + advice
         )
     return values, kept
 

@@ -188,6 +188,6 @@ def _checked(matrix: Any, source: str, show: Callable[[int], str]) -> Any:
         bad = np.flatnonzero(matrix @ np.zeros(matrix.shape[1], np.float32))
     if len(bad):
         raise InputError(
-            f"{source}, {show(bad[0])} has a feature that is not a finite number. Mend it"
+            f"{source}, {show(bad[0])} has a feature that is not a finite number. Fix it"
         )
     return matrix

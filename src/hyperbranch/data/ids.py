@@ -127,14 +127,14 @@ def lookalike_notice(ids: Array, noun: str, known: Array | None = None) -> list[
 
 
 def no_overlap(
-    source: str, names: Array, ids: Array, mend: str = "Give a table of both names with --aliases"
+    source: str, names: Array, ids: Array, advice: str = "Give a table of both names with --aliases"
 ) -> InputError:
     """The error for an input of which no name is among the network's ids."""
     notices = date_notice(names) + lookalike_notice(pd.unique(names), "id", ids)
     hints = "".join(f". Also, {notice}" for notice in notices)
     return InputError(
         f"none of the ids in {source}, such as {names[0]!r}, is in the network, whose ids are like "
-        f"{ids[0]!r}. {mend}{hints}"
+        f"{ids[0]!r}. {advice}{hints}"
     )
 
 

@@ -89,10 +89,12 @@ def with_aliases(
     summary.drop_rows(kept, find_aliases(graph, aliases) == AMBIGUOUS, SEVERAL, show, routine=True)
     if shared := graph.shared_aliases:
         summary.notes.append(
-            f"of {counted(len(pd.unique(aliases[kept])), 'name')}, {len(shared):,} fit several "
-            f"nodes, such as {min(shared)}. Such a name matches none, unless it is a node's id"
+            f"names that fit several nodes: {len(shared):,} of {len(pd.unique(aliases[kept])):,}, "
+            f"such as {min(shared)}. Such a name matches no node, unless it is a node's id"
         )
-    summary.notes += _twins_notice(graph, nodes, find(aliases, graph.ids), "an alias joins")
+    summary.notes += _duplicate_nodes_notice(
+        graph, nodes, find(aliases, graph.ids), "an alias joins"
+    )
     return graph
 
 
@@ -155,7 +157,9 @@ def find_genes(
             nodes[lost] = found[lost]
             if count := np.count_nonzero(found[lost] >= 0):
                 summary.notes.append(f"matched {counted(count, 'id')} through {way}")
-    summary.notes += _twins_notice(graph, nodes, by_symbol, "are one gene's id and symbol")
+    summary.notes += _duplicate_nodes_notice(
+        graph, nodes, by_symbol, "are one gene's id and symbol"
+    )
     return nodes[gene]
 
 
@@ -184,7 +188,7 @@ def alias_pairs(graph: Graph) -> tuple[Array, Array]:
     return np.concatenate([graph.aliases, names]), nodes
 
 
-def _twins_notice(graph: Graph, nodes: Array, twins: Array, how: str) -> list[str]:
+def _duplicate_nodes_notice(graph: Graph, nodes: Array, twins: Array, how: str) -> list[str]:
     """A sentence on the pairs of nodes that seem to be one thing under two kinds of id."""
     rows = (nodes >= 0) & (twins >= 0) & (nodes != twins)
     if not rows.any():

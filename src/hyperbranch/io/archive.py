@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
-from hyperbranch.io.atomic import replacing
+from hyperbranch.io.atomic import is_dash, replacing
 from hyperbranch.io.records import decode, encode
 
 FORMAT_VERSION = 2
@@ -47,6 +47,8 @@ def read_archive(
     content: bool = True,
 ) -> tuple[dict[str, Any], Any]:
     """The manifest and the content. `prepare` sees the manifest first, and may refuse it."""
+    if is_dash(path):
+        raise InputError(f"a {kind} cannot be read from standard input. Give its file")
     if not Path(path).is_file():
         raise InputError(f"{path}: there is no such {kind} file")
     try:

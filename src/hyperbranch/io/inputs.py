@@ -110,7 +110,7 @@ def read_new_edges(source: Any, problem: P, new_features: Any = None) -> P:
 def read_nodes(source: Any, graph: Graph, skip_unknown: bool = False) -> Array:
     """The distinct nodes of a table's first column, in its order."""
     table = read_table(source, schemas.NODES)
-    return pd.unique(_answerable(table, *_query_nodes(table, graph), skip_unknown)[:, 0])
+    return pd.unique(_matched_rows(table, *_query_nodes(table, graph), skip_unknown)[:, 0])
 
 
 def read_labels(source: Any, taxonomy: Taxonomy, skip_unknown: bool = False) -> Array:
@@ -118,13 +118,13 @@ def read_labels(source: Any, taxonomy: Taxonomy, skip_unknown: bool = False) -> 
     table = read_table(source, schemas.LABELS)
     labels = find_query_labels(taxonomy, table["label"])[:, None]
     failures = _failures(table, labels, partial(explain_labels, taxonomy))
-    return pd.unique(_answerable(table, labels, failures, skip_unknown)[:, 0])
+    return pd.unique(_matched_rows(table, labels, failures, skip_unknown)[:, 0])
 
 
 def read_pairs(source: Any, graph: Graph, skip_unknown: bool = False) -> Array:
     """(pairs, 2) as listed."""
     table = read_table(source, schemas.PAIRS)
-    return _answerable(table, *_query_nodes(table, graph), skip_unknown)
+    return _matched_rows(table, *_query_nodes(table, graph), skip_unknown)
 
 
 def read_held_out_links(source: Any, graph: Graph) -> tuple[Array, Array | None]:
@@ -135,7 +135,7 @@ def read_held_out_links(source: Any, graph: Graph) -> tuple[Array, Array | None]
         table.summary,
     )
     if failures := _failures(table, pairs, partial(explain_nodes, graph)):
-        raise InputError("\n  ".join([f"{table.name}: mend or remove these rows:", *failures]))
+        raise InputError("\n  ".join([f"{table.name}: fix or remove these rows:", *failures]))
     kept = summary.drop_rows(
         np.ones(len(table), bool), np.equal(*pairs.T), "a self-loop", table.show
     )
@@ -185,14 +185,14 @@ def _failures(
     return located + date_notice(names)
 
 
-def _answerable(table: Table, found: Array, failures: list[str], skip_unknown: bool) -> Array:
+def _matched_rows(table: Table, found: Array, failures: list[str], skip_unknown: bool) -> Array:
     """The rows whose names all match. The others are an error, or else a warning."""
     failing, lines = (found < 0).any(axis=1), "".join(f"\n  {line}" for line in failures)
     if failing.all():
-        raise InputError(f"{table.name}: no row can be answered. Mend these names:{lines}")
+        raise InputError(f"{table.name}: no row can be answered. Fix these names:{lines}")
     if failing.any() and not skip_unknown:
         raise InputError(
-            f"{table.name}: mend these names or, to go on without them, set --skip-unknown{lines}"
+            f"{table.name}: fix these names or, to go on without them, set --skip-unknown{lines}"
         )
     if failing.any():
         table.summary.notes.append(f"skipped {counted(failing.sum(), 'row')}:{lines}")

@@ -22,7 +22,7 @@ from hyperbranch.io.readers.layout import find_layout
 from hyperbranch.io.readers.table import is_path, read_table
 from hyperbranch.io.readers.text import Text
 
-_MOST_LISTED = 1000
+_MAX_LISTED = 1000
 _UNNAMED = "list"
 
 
@@ -64,7 +64,7 @@ def read_lists(source: Any, graph: Graph, among: str = "the network") -> list[No
         )  # fmt: skip
     for code, reason in (UNKNOWN, f"not in {among}"), (AMBIGUOUS, SEVERAL):
         if len(skipped := pd.unique(rows.names[nodes == code])):
-            summary.notes.append(f"skipped as {reason}: {listed(skipped, _MOST_LISTED)}")
+            summary.notes.append(f"skipped as {reason}: {listed(skipped, _MAX_LISTED)}")
     summary.notes += date_notice(rows.names[nodes == UNKNOWN])
     numbers, titles = pd.factorize(rows.lists)
     first = first_rows(numbers * np.int64(graph.n_nodes) + np.where(nodes < 0, -(2**62), nodes))
@@ -73,7 +73,7 @@ def read_lists(source: Any, graph: Graph, among: str = "the network") -> list[No
     kept = kept[np.argsort(numbers[kept], kind="stable")]
     sizes = np.bincount(numbers[kept], minlength=len(titles))
     if not sizes.all():
-        empty = listed(titles[sizes == 0], _MOST_LISTED)
+        empty = listed(titles[sizes == 0], _MAX_LISTED)
         summary.notes.append(f"skipped the lists that have no member in {among}: {empty}")
     summary.announce()
     if not len(kept):
@@ -106,7 +106,7 @@ def _from_memory(source: Any) -> _Rows:
         members = {title: _ordered(names) for title, names in source.items()}
         rows = _read_table([(title, name) for title in members for name in members[title]])
         if empty := [title for title in members if not members[title]]:
-            rows.summary.notes.append(f"skipped the empty lists: {listed(empty, _MOST_LISTED)}")
+            rows.summary.notes.append(f"skipped the empty lists: {listed(empty, _MAX_LISTED)}")
         return rows
     return _read_names(_ordered(source) if isinstance(source, set) else source, _UNNAMED)
 

@@ -9,6 +9,9 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import check_writable, format_suffix, is_dash
 
 TABLES = (".tsv", ".csv")
+MODELS = (".hb",)
+_USUAL_FOR_MODELS = (".zip", ".pt", ".pkl", ".pickle", ".h5", ".hdf5", ".npz", ".json")
+"""Scripts name a model file as they do for other libraries, and expect no such format."""
 _KNOWN_FORMATS = frozenset(
     {
         *(".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".eps", ".ps", ".webp"),
@@ -25,13 +28,12 @@ _KNOWN_FORMATS = frozenset(
 
 def check_output_path(
     output: str | os.PathLike[str] | None,
-    formats: Sequence[str] | None = TABLES,
+    formats: Sequence[str] = TABLES,
     inputs: Iterable[object] = (),
 ) -> None:
     """Refuse an output that cannot be written, is one of the inputs, or names another format.
 
-    `formats` are the suffixes that can be written, or None if any name will do. Of the `inputs`,
-    only paths count.
+    `formats` are the suffixes that can be written. Of the `inputs`, only paths count.
     """
     if output is None or is_dash(output):
         return
@@ -43,10 +45,10 @@ def check_output_path(
                 f"the output {path} would overwrite an input, {name}. Give the output another name"
             )
     suffix = format_suffix(path)
-    if formats is not None and suffix in _KNOWN_FORMATS.difference(formats):
+    if suffix in _KNOWN_FORMATS.difference(formats, _USUAL_FOR_MODELS * (formats == MODELS)):
+        choices = " or ".join(filter(None, [", ".join(formats[:-1]), formats[-1]]))
         raise InputError(
-            f"cannot write {path}: this result has no {suffix} format. "
-            f"End the name in {' or '.join(formats)}"
+            f"cannot write {path}: this result has no {suffix} format. End the name in {choices}"
         )
 
 

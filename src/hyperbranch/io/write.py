@@ -20,7 +20,7 @@ from hyperbranch.io.atomic import is_dash, replacing
 
 log = logging.getLogger(__name__)
 
-_CELLS_A_BLOCK = 1_000_000
+_CELLS_PER_BLOCK = 1_000_000
 _PROBABILITIES = ("probability", "exact_probability")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -74,7 +74,7 @@ def write_rows(
 
 def blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Runs of rows that are small enough to hold as text."""
-    step = max(1, _CELLS_A_BLOCK // frame.shape[1])
+    step = max(1, _CELLS_PER_BLOCK // frame.shape[1])
     return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
 
 

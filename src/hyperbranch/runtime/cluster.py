@@ -16,19 +16,19 @@ def spread_on_cluster(
 ) -> Iterator[Any]:
     """Yield `function(shared, item)` in order. Dask runs a lost worker's items again."""
     with connected(cluster) as client:
-        from hyperbranch.runtime.parcel import Parcel, apply
+        from hyperbranch.runtime.dask_plugin import SharedData, apply
 
-        parcel = Parcel(uuid4().hex, function, shared)
-        client.register_plugin(parcel)
+        plugin = SharedData(uuid4().hex, function, shared)
+        client.register_plugin(plugin)
         futures = []
         try:
-            futures = [client.submit(apply, parcel.name, item, pure=False) for item in items]
+            futures = [client.submit(apply, plugin.name, item, pure=False) for item in items]
             for future in futures:
                 yield future.result()
                 future.release()
         finally:
             client.cancel(futures)
-            client.unregister_worker_plugin(parcel.name)
+            client.unregister_worker_plugin(plugin.name)
 
 
 @contextmanager

@@ -68,11 +68,14 @@ class Summary:
         facts = []
         if self.degrees is not None:
             facts += [
-                ("Network", f"{self.nodes:,} nodes, {self.edges:,} edges"),
+                (
+                    "Network",
+                    f"{counted(self.nodes or 0, 'node')}, {counted(self.edges or 0, 'edge')}",
+                ),
                 (
                     "Components",
-                    f"{self.components:,}; the largest has {self.largest_component:,} nodes, and "
-                    f"there is no edge at {self.isolated_nodes:,}",
+                    f"{self.components:,}; the largest has {self.largest_component:,} nodes; "
+                    f"{counted(self.isolated_nodes or 0, 'isolated node')}",
                 ),
                 (
                     "Degrees",
@@ -84,7 +87,7 @@ class Summary:
         if self.classes is not None:
             facts.append(("Classes", f"{self.classes:,}, on {self.classified_nodes:,} nodes"))
         if self.labels is not None:
-            sizes = f"{self.labels:,} labels, {self.taxonomy_edges:,} edges"
+            sizes = f"{counted(self.labels, 'label')}, {counted(self.taxonomy_edges or 0, 'edge')}"
             facts.append(
                 ("Taxonomy", f"{sizes}, {counted(self.roots or 0, 'root')}, depth {self.depth}")
             )

@@ -16,7 +16,7 @@ from hyperbranch.io.readers.dates import read_dates
 from hyperbranch.io.readers.gaf import is_gaf, read_gaf
 from hyperbranch.io.readers.gmt import read_gmt
 from hyperbranch.io.readers.organisms import keep_organism, note_no_organism
-from hyperbranch.io.readers.relations import EVIDENCE_CODES, has_not, negated_by_flag
+from hyperbranch.io.readers.relations import EVIDENCE_CODES, are_opposites, has_not, negated_by_flag
 from hyperbranch.io.readers.schemas import ANNOTATIONS, parse_columns
 from hyperbranch.io.readers.table import Table, is_path, read_table
 from hyperbranch.io.readers.text import Text
@@ -59,11 +59,11 @@ def _check_unnamed_evidence(table: Table) -> None:
     if not distinct or not EVIDENCE_CODES.isdisjoint(map(str.upper, distinct)):
         return
     denied = negated_by_flag(cells, False)
-    if denied is not None and denied.any():
+    if (denied is not None and denied.any()) or are_opposites(distinct):
         raise InputError(
-            f"{table.name}: {heading} holds yes and no, which may say whether a row is true. Name "
-            "the columns node, label and present (or negated) in a header or, to pass over it, "
-            "add --annotation-columns 1,2"
+            f"{table.name}: {heading} holds yes and no or the like, which may say whether a row is "
+            "true. Write yes and no there, and name the columns node, label and present (or "
+            "negated) in a header. To ignore the column, add --annotation-columns 1,2"
         )
     table.summary.notes.append(
         f"{heading} is read as evidence, but holds no known evidence code: {listed(distinct, 3)}. "

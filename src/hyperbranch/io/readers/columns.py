@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from hyperbranch.data.summary import listed
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.cells import NUMBER, SEPARATORS, trimmed
-from hyperbranch.io.readers.lookalikes import is_adjacency_list, is_matrix
-from hyperbranch.io.readers.relations import is_yes_and_no
+from hyperbranch.io.readers.lookalikes import is_adjacency_list, is_edge_index, is_matrix
+from hyperbranch.io.readers.relations import are_opposites
 from hyperbranch.io.readers.schemas import NUMBERED, Schema
 
 SAMPLE_ROWS = 200
@@ -47,17 +47,9 @@ def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], sour
     """Give each role its column, judging by the header and by a sample of the first rows."""
     width = max((len(trimmed(row)) for row in sample), default=0)
     header = layout.header or [""] * width
+    if schema.role == "edges" and not schema.chosen:
+        _refuse_other_edge_layouts(layout.header, schema, sample, source)
     _refuse_matrix(layout.header, schema, sample, source)
-    if (
-        schema.role == "edges"
-        and not (layout.header or schema.chosen)
-        and is_adjacency_list(sample)
-    ):
-        raise InputError(
-            f"{source} looks like an adjacency list, with a node and all its neighbours on each "
-            "line. Give one line for each edge. If only the first two columns hold nodes, name "
-            "all the columns in a header that starts with source and target"
-        )
     found = schema.recognise(header)
     for role, name in zip(schema.roles, schema.chosen, strict=False):
         if role not in found:
@@ -79,10 +71,10 @@ def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], sour
         ]
     if schema.role in ("edges", "annotations") and not schema.chosen:
         layout.notes += [
-            f"{layout.heading(column)} holds yes and no, and each row counts whichever it says. If "
-            "a no means that the row is false, give that column the heading present"
+            f"{layout.heading(column)} holds yes and no or the like, and every row is taken as "
+            "true. If some are false, write yes and no in a column named present"
             for column in layout.unused[:100]
-            if is_yes_and_no(row[column] for row in sample if column < len(row))
+            if are_opposites(row[column] for row in sample if column < len(row))
         ]
 
 
@@ -104,6 +96,21 @@ def _refuse_matrix(
             f"{source} looks like a matrix, and not like a list of pairs. {advice}. "
             "If it is such a list already, name those columns in a header"
         )
+
+
+def _refuse_other_edge_layouts(
+    header: list[str] | None, schema: Schema, sample: list[list[str]], source: str
+) -> None:
+    if is_edge_index(sample) and not schema.recognise(header or ()):
+        kind = "an edge index, with a row of sources and a row of targets"
+    elif header is None and is_adjacency_list(sample):
+        kind = "an adjacency list, with a node and all its neighbours in each row"
+    else:
+        return
+    raise InputError(
+        f"{source} looks like {kind}. Give one row for each edge. If only the first two columns "
+        "hold nodes, name all the columns in a header that starts with source and target"
+    )
 
 
 def _roles_by_content(

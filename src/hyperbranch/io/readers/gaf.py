@@ -23,7 +23,7 @@ _UNUSED = (
 )  # fmt: skip
 _FIELDS, _MIN_FIELDS = 17, 15
 """The last two fields are optional, and editors trim the tabs before them."""
-_ROWS_A_BLOCK = 2**9
+_ROWS_PER_BLOCK = 2**9
 _MAX_SHORT_SHARE = 0.01
 """A few short lines are broken rows. More of them mean that the file is no GAF."""
 
@@ -46,7 +46,7 @@ def read_gaf(text: Text) -> Table:
     numbers: list[int] = []
     short: list[tuple[int, int]] = []
     known: dict[str, str] = {}
-    while block := list(islice(lines, _ROWS_A_BLOCK)):
+    while block := list(islice(lines, _ROWS_PER_BLOCK)):
         rows = []
         for number, fields in block:
             if len(fields) < _MIN_FIELDS:

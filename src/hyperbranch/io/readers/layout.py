@@ -18,7 +18,7 @@ from hyperbranch.io.readers.relations import is_qualifier
 from hyperbranch.io.readers.schemas import NUMBERED, Schema
 from hyperbranch.io.readers.text import Text
 
-_LONGEST_TITLE = 12
+_MAX_TITLE_LINES = 12
 _PREAMBLE = re.compile(r"\s*(#|%(\s|$|%)|sep=.$)")
 
 Line = tuple[int, str]
@@ -48,7 +48,7 @@ def find_layout(text: Text, schema: Schema) -> Layout:
 def _under_known_header(
     text: Text, schema: Schema, lines: list[Line], rows: list[Line]
 ) -> Layout | None:
-    last = rows[:_LONGEST_TITLE][-1][0] if rows else len(text.head)
+    last = rows[:_MAX_TITLE_LINES][-1][0] if rows else len(text.head)
     for number, line in lines:
         if number > last:
             break
@@ -135,7 +135,7 @@ def _looks_like_header(first: list[str], rest: list[list[str]], schema: Schema) 
         return True
     if first == [f"V{number + 1}" for number in range(len(first))] and seen.isdisjoint(first):
         return True
-    if len(first) == 1 and len(rest) < _LONGEST_TITLE:
+    if len(first) == 1 and len(rest) < _MAX_TITLE_LINES:
         return False  # a short list may well mix names and numbers
     odd = _odd_columns(first, rest, NUMBER.pattern, MISSING if schema.wide else frozenset())
     return len(odd) == len(first) or any(column >= len(schema.required) for column in odd)

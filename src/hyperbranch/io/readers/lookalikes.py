@@ -49,7 +49,7 @@ _FORMATS = [
     _Format("NetworkX's adjacency list", r"\A#.*\n# GMT \w{3} \w{3} .*\n#", _CONVERT),
     _Format(
         "Cytoscape's table of edges",
-        r'\A"?SUID"?,"?interaction"?,"?name"?,"?selected"?,"?shared interaction"?,"?shared name"?$',
+        r'\A"?SUID"?,(?!.*(?i:source)).*shared interaction',
         _CONVERT,
     ),
     _Format("Matrix Market", r"\A%%?(?i:matrixmarket)", f"{_AS_NETWORK}. Save features as .npz"),
@@ -64,6 +64,8 @@ _FORMATS = [
     _Format("FASTQ", r"\A@.*\n[A-Za-z]+\n\+", "Give a table"),
     _Format("VCF or GFF", r"\A##(fileformat=VCF|gff-version)", "Give a table"),
 ]
+_LGL = _Format("igraph's LGL", "", _CONVERT)
+"""Known by its suffix, since its lines would pass for comments and edges."""
 _SIGNATURES = [re.compile(f"^(?:{each.signature})", re.MULTILINE) for each in _FORMATS]
 _AS_PYTHON = str.maketrans(",−", ".-")
 _CORNER = 60
@@ -72,6 +74,8 @@ _CORNER = 60
 
 def identify(text: Text) -> str | None:
     """The name of the format that the first lines show, if it is no table."""
+    if text.suffix == ".lgl":
+        return _LGL.name
     opening = "\n".join([line[:500] for line in text.head[:200] if line.strip()][:60])
     found = (each for each, sign in zip(_FORMATS, _SIGNATURES, strict=True) if sign.search(opening))
     return next((each.name for each in found), None)
@@ -81,7 +85,7 @@ def refuse_other_formats(text: Text, expected: str, *variants: str) -> None:
     """Refuse a file whose first lines show a format other than the `expected` one."""
     name = identify(text)
     if name is not None and name not in (expected, *variants):
-        advice = next(each.advice for each in _FORMATS if each.name == name)
+        advice = next(each.advice for each in (*_FORMATS, _LGL) if each.name == name)
         raise InputError(f"{text.name} looks like {name}, and not like {expected}. {advice}")
 
 
@@ -110,6 +114,15 @@ def is_matrix(header: Sequence[str] | None, rows: Sequence[Sequence[str]], named
     targets, are_numbers = values[:, 0], whole is not None and not (whole[:, 0] % 1).any()
     fractional = bool((targets % 1 > 0).any()) and (whole is None or are_numbers)
     return width > 3 and len(set(first)) == len(first) and (fractional or _is_binary(values))
+
+
+def is_edge_index(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the rows are PyTorch Geometric's two: one of sources, and one of targets."""
+    return (
+        len(rows) == 2
+        and len(rows[0]) == len(rows[1]) > 4
+        and all(cell.isdecimal() for row in rows for cell in row)
+    )
 
 
 def is_adjacency_list(rows: Sequence[Sequence[str]]) -> bool:

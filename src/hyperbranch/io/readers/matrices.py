@@ -14,7 +14,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.text import check_unpacked, readable
 
-MOST_ROWS, MOST_COLUMNS = 50_000_000, 10_000_000
+MAX_ROWS, MAX_COLUMNS = 50_000_000, 10_000_000
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, SyntaxError,
     TokenError, RuntimeError, MemoryError, OverflowError, AttributeError,
@@ -33,10 +33,10 @@ def read_matrix(path: Path) -> tuple[Array | None, Any]:
                 f"{path} is not a whole matrix of plain numbers ({error}). Save it with numpy.save "
                 "or scipy.sparse.save_npz, and any ids as an array of text: no pickle is read"
             ) from None
-    if matrix.ndim != 2 or matrix.shape[0] > MOST_ROWS or matrix.shape[1] > MOST_COLUMNS:
+    if matrix.ndim != 2 or matrix.shape[0] > MAX_ROWS or matrix.shape[1] > MAX_COLUMNS:
         raise InputError(
             f"{path} has the shape {matrix.shape}. Features are a matrix, within the limit of "
-            f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns"
+            f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns"
         )
     if ids is not None and ids.size != matrix.shape[0]:
         raise InputError(f"{path} has {matrix.shape[0]:,} rows for {ids.size:,} ids")

@@ -9,7 +9,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.readers.lookalikes import refuse_other_formats
 from hyperbranch.io.readers.text import Text
 
-MOST_IDLE_NODES = 2_000_000
+MAX_ISOLATED_NODES = 2_000_000
 """The nodes that a size line may declare beyond two for each entry."""
 _FIELDS = {"pattern": 2, "real": 3, "integer": 3, "double": 3, "unsigned-integer": 3}
 
@@ -68,7 +68,7 @@ def _read_size(text: Text, number: int, cells: list[str]) -> tuple[int, int]:
     rows, columns, entries = map(int, cells)
     if rows != columns:
         raise text.error(number, f"a network's matrix is square, and this is {rows} by {columns}")
-    if rows > 2 * entries + MOST_IDLE_NODES:
-        limit = f"{MOST_IDLE_NODES:,} more than twice the entries"
+    if rows > 2 * entries + MAX_ISOLATED_NODES:
+        limit = f"{MAX_ISOLATED_NODES:,} more than twice the entries"
         raise text.error(number, f"the declared size, {rows:,}, is past the limit of {limit}")
     return rows, entries

@@ -20,6 +20,11 @@ TRUTH = {
     **dict.fromkeys(("0", "0.0", "false", "no", "f", "n"), False),
 }
 
+_OPPOSITES = TRUTH | {
+    **dict.fromkeys(("+1", "positive", "pos", "present"), True),
+    **dict.fromkeys(("-1", "-1.0", "negative", "neg", "absent"), False),
+}
+"""These may also be an edge's sign, so they get a notice and never negate a row by themselves."""
 _OBO_ANCESTRY = {"isa", "partof", "bfo0000050"}
 _ANCESTRY = _OBO_ANCESTRY | {
     "", "ispartof", "subclassof", "rdfssubclassof", "subclass", "childof", "parent", "hasparent",
@@ -94,9 +99,9 @@ def negated_by_flag(cells: Array, negating: bool) -> Array | None:
     return np.array([truth[answer] == negating for answer in answers], bool)[codes]
 
 
-def is_yes_and_no(cells: Iterable[str]) -> bool:
-    """Whether the cells that are filled all say yes or no, and both occur."""
-    return {TRUTH.get(cell.lower()) for cell in cells if cell} == {True, False}
+def are_opposites(cells: Iterable[str]) -> bool:
+    """Whether the filled cells are all words such as yes and no, and both kinds occur."""
+    return {_OPPOSITES.get(cell.lower()) for cell in cells if cell} == {True, False}
 
 
 def _letters(relation: str) -> str:

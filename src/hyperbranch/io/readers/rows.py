@@ -10,7 +10,7 @@ from hyperbranch.io.readers.columns import Layout
 from hyperbranch.io.readers.schemas import Schema
 from hyperbranch.io.readers.text import Text
 
-_LINES_A_BLOCK = 2**12
+_LINES_PER_BLOCK = 2**12
 _WHITESPACE = {separator: re.compile(rf"[^\S{separator}]") for separator in SEPARATORS}
 
 
@@ -20,7 +20,7 @@ def row_blocks(
     """For each run of rows: their line numbers, all their cells in one list, and their width."""
     lines, start = islice(text.unnumbered(), layout.start - 1, None), layout.start
     width = len(layout.header or ())
-    while block := list(islice(lines, 64 if schema.wide else _LINES_A_BLOCK)):
+    while block := list(islice(lines, 64 if schema.wide else _LINES_PER_BLOCK)):
         numbers: Sequence[int] = range(start, start + len(block))
         start += len(block)
         if (cells := _plain_cells(block, layout, width)) is None:
@@ -93,7 +93,7 @@ def _resized(
         return [*cells, *[""] * width][:width]
     found = f"{counted(len(cells), 'field')}, separated by {SEPARATORS[layout.separator]}"
     if len(cells) < needed:
-        mend = f"and needs {needed}: {', '.join(schema.required)}{', …' * schema.wide}"
+        advice = f"and needs {needed}: {', '.join(schema.required)}{', …' * schema.wide}"
     else:
-        mend = f"and the table has {width}. Put quotes around a cell that holds the separator"
-    raise text.error(number, f"this line has {found}, {mend}")
+        advice = f"and the table has {width}. Put quotes around a cell that holds the separator"
+    raise text.error(number, f"this line has {found}, {advice}")

@@ -8,7 +8,7 @@ import pandas as pd
 from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
-from hyperbranch.data.summary import InputSummary, listed
+from hyperbranch.data.summary import InputSummary, listed, shorten
 from hyperbranch.io.readers.cells import NUMBER
 from hyperbranch.io.readers.lookalikes import refuse_other_formats
 from hyperbranch.io.readers.relations import find_negations, has_not
@@ -79,7 +79,7 @@ def _extra_columns(rows: list[Row], summary: InputSummary) -> list[str]:
     """The names of the columns after the third, if they hold no targets. A header is removed."""
     if _is_header(rows):
         number, header = rows.pop(0)
-        summary.notes.append(f"line {number}, {listed(header, 3)}, is taken for a header")
+        summary.notes.append(f"line {number}, {shorten(' '.join(header))!r}, is taken for a header")
         return header[3:]
     edges = [cells for _, cells in rows if len(cells) > 1]
     if not edges or any(len(cells) != len(edges[0]) for cells in edges) or len(edges[0]) < 4:

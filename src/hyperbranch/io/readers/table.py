@@ -93,7 +93,7 @@ class Table:
             try:
                 values[at] = float(text.replace(",", "."))
             except ValueError:
-                problem = f"the {noun} {shorten(text)!r} is not a number. Mend or remove the row"
+                problem = f"the {noun} {shorten(text)!r} is not a number. Fix or remove the row"
                 raise self.error(at * len(self) // len(texts), problem) from None
         return values.reshape(cells.shape)
 
@@ -236,6 +236,9 @@ def _from_memory(source: Any, schema: Schema) -> Table:
     assign_columns(layout, schema, sample, name)
     if max(layout.columns.values()) >= frame.shape[1]:
         raise InputError(f"each row of {name} needs {' and '.join(schema.required)}")
+    for role, column in layout.columns.items():
+        if not all(map(pd.api.types.is_hashable, frame.iloc[:SAMPLE_ROWS, column])):
+            raise InputError(f"{name} has a collection for a {role}. Give one row for each {role}")
     exact = not isinstance(source, pd.DataFrame | pd.Series)  # a frame may come from a typed file
     columns = {
         role: _cleaned(frame.iloc[:, column], exact) for role, column in layout.columns.items()

@@ -15,11 +15,11 @@ from typing import Any, TextIO
 from hyperbranch.errors import InputError
 from hyperbranch.io.atomic import format_suffix, is_dash
 
-LONGEST_LINE = 2**24
+MAX_LINE_LENGTH = 2**24
 """In characters."""
-MOST_UNPACKED = 2**35
+MAX_UNPACKED = 2**35
 ALWAYS_UNPACKED = 2**27
-HIGHEST_RATIO = 200
+MAX_RATIO = 200
 """Past ALWAYS_UNPACKED bytes, a file may unpack to this many times its size."""
 
 _CHUNK = 2**20
@@ -71,8 +71,8 @@ class Text:
                     raise self.error(done + chunk.count("\n", 0, bad.start()) + 1, _cause(chunk))
                 lines = chunk.split("\n")
                 lines[0] = unfinished + lines[0]
-                if len(lines[0]) > LONGEST_LINE:
-                    limit = f"{LONGEST_LINE:,} characters"
+                if len(lines[0]) > MAX_LINE_LENGTH:
+                    limit = f"{MAX_LINE_LENGTH:,} characters"
                     raise self.error(done + 1, f"this line is longer than the limit of {limit}")
                 unfinished = lines.pop()
                 done += len(lines)
@@ -88,7 +88,7 @@ def _cause(chunk: str) -> str:
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
-    limit = min(max(ALWAYS_UNPACKED, HIGHEST_RATIO * packed), MOST_UNPACKED)
+    limit = min(max(ALWAYS_UNPACKED, MAX_RATIO * packed), MAX_UNPACKED)
     if unpacked > limit:
         raise InputError(
             f"{name} unpacks to more than {limit:,} bytes, the limit for a file of its size. "

@@ -81,7 +81,7 @@ def _check(proteins: Proteins, name: str) -> None:
         if not sequence:
             raise InputError(f"{where} has no sequence. Add it, or remove the record")
         if odd := _NOT_A_LETTER.search(sequence):
-            raise InputError(f"{where} has {odd[0]!r}, which is no amino acid. Mend the sequence")
+            raise InputError(f"{where} has {odd[0]!r}, which is no amino acid. Fix the sequence")
         if by_name.setdefault(proteins.names[record][0], sequence) != sequence:
             raise InputError(f"{where} has another sequence in an earlier record. Keep one")
     if all(map(_NUCLEOTIDES.fullmatch, proteins.sequences)):

@@ -6,7 +6,7 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 
-class Parcel(WorkerPlugin):
+class SharedData(WorkerPlugin):
     """A function and the data that all its calls share.
 
     The scheduler hands a plugin to each worker once, also to one that joins later. Scattered data
@@ -20,5 +20,5 @@ class Parcel(WorkerPlugin):
 
 
 def apply(name: str, item: Any) -> Any:
-    parcel = get_worker().plugins[name]
-    return parcel.function(parcel.shared, item)
+    plugin = get_worker().plugins[name]
+    return plugin.function(plugin.shared, item)
