@@ -141,7 +141,10 @@ def test_folder_with_new_weights_is_a_new_model(composition, write):
 
 
 @pytest.mark.slow
-def test_vector_is_the_mean_of_the_last_layer_over_the_first_residues(cache, monkeypatch):
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-4), (True, 0.05)])
+def test_vector_is_the_mean_of_the_last_layer_over_the_first_residues(
+    cache, monkeypatch, bfloat16, tolerance
+):
     transformers = pytest.importorskip("transformers")
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
@@ -151,5 +154,6 @@ def test_vector_is_the_mean_of_the_last_layer_over_the_first_residues(cache, mon
     tokens = tokenizer(["MKTAYIAKQR"], return_tensors="pt")
     expected = model(**tokens).last_hidden_state[:, 1:-1].mean((0, 1)).detach()
     monkeypatch.setattr(esm, "MAX_RESIDUES", 10)
+    monkeypatch.setattr(esm, "cpu_has_bfloat16", lambda: bfloat16)
     (found,) = esm.embed_sequences(["MKTAYIAKQRQISFVK"], SMALL_MODEL)
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    np.testing.assert_allclose(found, expected, atol=tolerance)

@@ -16,7 +16,7 @@ import numpy as np
 
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError
-from hyperbranch.runtime.hardware import check_device, limited_threads
+from hyperbranch.runtime.hardware import check_device, cpu_has_bfloat16, limited_threads
 from hyperbranch.runtime.progress import track
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,9 @@ def _embed(sequences: list[str], model: str, device: str, jobs: int) -> Iterator
     import torch
 
     log.info("Reading %s sequences with %s.", f"{len(sequences):,}", model)
-    network.to(device).eval()
+    # Over twice as fast, and a vector moves by about 1% of its distance from the mean vector.
+    is_halved = device == "cpu" and cpu_has_bfloat16()
+    network.to(device, torch.bfloat16 if is_halved else torch.float32).eval()
     for sequence in track(sequences, "Sequences", len(sequences)):
         # The spaces make each letter one token, also a letter that the model does not know.
         tokens = tokenizer(" ".join(sequence), return_tensors="pt").to(device)
