@@ -6,7 +6,7 @@ from functools import cached_property
 from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.hints import Hints
+from hyperbranch.data.hints import HINTS, Hints
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.taxonomy import Taxonomy
 from hyperbranch.data.weighing import Weighing
@@ -15,6 +15,11 @@ from hyperbranch.data.weighing import Weighing
 @dataclass(frozen=True, eq=False)
 class Problem(Stored):
     graph: Graph
+
+    @property
+    def further_sources(self) -> list[str]:
+        """The names of what the user gave beyond the first network and its features."""
+        return [source.name for source in self.graph.sources]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +67,10 @@ class LabelProblem(Problem, stored_as="LabelProblem"):
     hints: Hints | None = None
     weighing: Weighing | None = None
     """Set once in a fit, so that a refit scores on the scale that was calibrated."""
+
+    @property
+    def further_sources(self) -> list[str]:
+        return super().further_sources + ([] if self.hints is None else [HINTS])
 
     @cached_property
     def closure(self) -> csr_array:

@@ -49,3 +49,16 @@ class Weighing(Stored, stored_as="Weighing"):
     @property
     def useful(self) -> set[str]:
         return {*self.annotated.kernels, *self.unannotated.kernels}
+
+    @property
+    def gains(self) -> dict[str, dict[str, float]]:
+        """By source and measure. A measure is missing where the source got no weight."""
+        by_measure = {"mrr": self.annotated, "fmax": self.unannotated}
+        return {
+            source: {
+                measure: weights.gains[source]
+                for measure, weights in by_measure.items()
+                if source in weights.kernels and source in weights.gains
+            }
+            for source in self.annotated.gains | self.unannotated.gains
+        }

@@ -33,6 +33,8 @@ class Model(Stored, ABC, Generic[P]):
     """Whether the model can score nodes that were appended to the graph after `fit`."""
     reads_features: ClassVar[bool] = True
     """Whether it needs such nodes' features, if the fit had features."""
+    reads_sources: ClassVar[bool] = False
+    """Whether it learns from further networks, text, sequences and hints."""
 
     @classmethod
     @abstractmethod
@@ -128,6 +130,11 @@ class LabelModel(Model[LabelProblem]):
     """Whether the scores of a node without annotations depend on that node at all."""
     scores_children: ClassVar[bool] = False
     """Whether the method embeds the taxonomy by itself, and so has `child_scores`."""
+
+    @classmethod
+    def needs_weighing(cls, problem: LabelProblem) -> bool:
+        """Whether `fit` reads `problem.weighing`."""
+        return cls.reads_sources and bool(problem.further_sources)
 
     @abstractmethod
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:

@@ -1,9 +1,15 @@
-"""Choosing how sharply the strengths of edges count: each is raised to a power."""
+"""How sharply the strengths of edges count: each is raised to a power."""
+
+from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse import csr_array
 
+from hyperbranch.data.graph import Graph
 from hyperbranch.data.sources import unit_rows
+from hyperbranch.training.settings import Settings
 
 POWERS = (1.0, 2.0, 4.0, 0.0)
 """Of two that do equally well, the earlier is chosen. With 0, all edges count alike."""
@@ -11,6 +17,35 @@ POWERS = (1.0, 2.0, 4.0, 0.0)
 _MAX_NODES = 2000
 _RANGE = 1e4
 """Within this factor of the unit, the square of a strength's fourth power fits in float32."""
+
+_strengths: WeakKeyDictionary[Graph, dict[float, csr_array]] = WeakKeyDictionary()
+
+
+class SharpnessSettings(Settings):
+    sharpness: float | None = Field(None, ge=0, le=4)
+    """The power on the edges' strengths. By default leave-one-out validation chooses it."""
+
+    def with_sharpness(self, graph: Graph, targets: csr_array) -> Self:
+        if self.sharpness is not None:
+            return self
+        power = vote_sharpness(neighbour_strengths(graph), targets)
+        return self.model_copy(update={"sharpness": power})
+
+
+def neighbour_strengths(graph: Graph, sharpness: float | None = None) -> csr_array:
+    """(nodes, nodes) each edge's strength, or the inverse of its length, in typical units.
+
+    With a `sharpness`, it is raised to that power.
+    """
+    if graph.weights is None or not graph.n_edges:
+        return graph.adjacency
+    known, power = _strengths.setdefault(graph, {}), 1.0 if sharpness is None else sharpness
+    if not known:
+        values = 1 / graph.weights if graph.weighting == "length" else graph.weights
+        known[1.0] = graph.matrix((values / np.median(values)).astype(np.float32))
+    if power not in known:
+        known[power] = sharpened(known[1.0], power)
+    return known[power]
 
 
 def vote_sharpness(strengths: csr_array, targets: csr_array) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.sources import Matrix, Source, unit_rows
 from hyperbranch.models.sharpness import sharpened
 
@@ -38,6 +39,12 @@ def all_sources(graph: Graph) -> list[Source]:
 
         sources.append(Source("features", "features", unit_rows(comparable(graph.features))))
     return [*sources, *graph.sources]
+
+
+def label_sources(problem: LabelProblem) -> list[Source]:
+    """All sources of the graph, and any hints."""
+    hints = [] if problem.hints is None else problem.hints.sources(problem.taxonomy)
+    return [*all_sources(problem.graph), *hints]
 
 
 def strengths(graph: Graph) -> sparse.csr_array:

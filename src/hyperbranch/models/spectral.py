@@ -8,64 +8,86 @@ from scipy.sparse import csr_array, diags_array
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
+from hyperbranch.models.sharpness import neighbour_strengths
 
-_SPARE = 16
-_ROUNDS = 3
-_DEGREE = 6
+MIN_ITERATIONS, MAX_ITERATIONS = 3, 8
+_TOLERANCE = 0.015
+"""On each residual ‖Av − λv‖. The eigenvalues then sum to within 1% of the true ones."""
+_OVERSAMPLING = 16
+_POLYNOMIAL_DEGREE = 6
 
-_known: WeakKeyDictionary[Graph, dict[tuple[int, int], Array]] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Graph, dict[tuple[float | None, ...], Array]] = WeakKeyDictionary()
 
 
-def spectral_coordinates(graph: Graph, dim: int, seed: int) -> Array:
+def spectral_coordinates(
+    graph: Graph,
+    dim: int,
+    seed: int,
+    sharpness: float | None = None,
+    max_iterations: int = MAX_ITERATIONS,
+) -> Array:
     """(nodes, dim) read-only float32 rows of length 1, or 0 for a node without edges.
 
-    The work is a fixed number of products with the adjacency matrix, so it grows with the edges.
-    A graph with fewer than `dim` positive eigenvalues leaves the last columns zero.
+    Edges count by their strengths, to the power of any `sharpness`. A graph with fewer than `dim`
+    positive eigenvalues leaves the last columns zero.
     """
-    known = _known.setdefault(graph, {})
-    if (dim, seed) not in known:
-        values, vectors = _leading_eigenvectors(_normalised(graph), dim, seed)
+    known, key = _cache.setdefault(graph, {}), (dim, seed, sharpness, max_iterations)
+    if key not in known:
+        matrix = regularised_adjacency(neighbour_strengths(graph, sharpness))
+        values, vectors = leading_eigenvectors(matrix, dim, seed, max_iterations)
         coordinates = np.zeros((graph.n_nodes, dim), np.float32)
         coordinates[:, : len(values)] = vectors * np.where(values > 1e-6, values, 0)
         coordinates[graph.degrees == 0] = 0
-        known[dim, seed] = _unit_rows(coordinates)
-        known[dim, seed].flags.writeable = False
-    return known[dim, seed]
+        known[key] = _unit_rows(coordinates)
+        known[key].flags.writeable = False
+    return known[key]
 
 
-def extend_coordinates(coordinates: Array, graph: Graph, nodes: Array) -> Array:
+def extend_coordinates(
+    coordinates: Array, graph: Graph, nodes: Array, sharpness: float | None = 0.0
+) -> Array:
     """The rows of `nodes`. One that was appended to the graph takes its neighbours' direction."""
     fitted = len(coordinates)
     rows = coordinates[np.minimum(nodes, fitted - 1)].astype(np.float32)
     if (new := nodes >= fitted).any():
-        rows[new] = _unit_rows(graph.adjacency[nodes[new]][:, :fitted] @ coordinates.astype("f"))
+        neighbours = neighbour_strengths(graph, sharpness)[nodes[new]][:, :fitted]
+        rows[new] = _unit_rows(neighbours @ coordinates.astype(np.float32))
     return rows
 
 
-def _normalised(graph: Graph) -> csr_array:
-    # With plain degrees, each small component has the eigenvalue 1 and takes a column for itself.
-    scale = diags_array((graph.degrees + 1.0).astype(np.float32) ** -0.5)
-    return csr_array(scale @ graph.adjacency @ scale)
+def regularised_adjacency(strengths: csr_array) -> csr_array:
+    """(D + I)^−½·W·(D + I)^−½. With D alone, each small component would take an eigenvector."""
+    scale = diags_array((strengths.sum(axis=1) + 1).astype(np.float32) ** -0.5)
+    return csr_array(scale @ strengths @ scale)
 
 
-def _leading_eigenvectors(matrix: csr_array, count: int, seed: int) -> tuple[Array, Array]:
-    """Subspace iteration under a Chebyshev filter, for a symmetric spectrum within ±1."""
-    width = min(count + _SPARE, matrix.shape[0])
+def leading_eigenvectors(
+    matrix: csr_array, count: int, seed: int, max_iterations: int = MAX_ITERATIONS
+) -> tuple[Array, Array]:
+    """Chebyshev-filtered subspace iteration, for a symmetric spectrum within ±1.
+
+    It is several times as fast as SciPy's `eigsh`: see benchmarks/eigensolver.py.
+    """
+    width = min(count + _OVERSAMPLING, matrix.shape[0])
     basis = np.random.default_rng(seed).standard_normal((matrix.shape[0], width), np.float32)
     cut = 0.0
-    for _ in range(_ROUNDS):
+    for iteration in range(1, max_iterations + 1):
         basis = linalg.qr(_filtered(matrix, basis, cut), mode="economic", check_finite=False)[0]
         values, rotation = linalg.eigh(basis.T @ (matrix @ basis))
-        basis = basis @ rotation
-        cut = max(float(values[0]), 0.0)
-    return values[::-1][:count], basis[:, ::-1][:, :count]
+        basis, cut = basis @ rotation, max(float(values[0]), 0.0)
+        values, vectors = values[::-1][:count], basis[:, ::-1][:, :count]
+        if iteration >= MIN_ITERATIONS:
+            residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
+            if (residuals[values > 0] <= _TOLERANCE).all():
+                break
+    return values, vectors
 
 
 def _filtered(matrix: csr_array, basis: Array, cut: float) -> Array:
     """Amplify the directions whose eigenvalues lie above `cut`."""
     centre, radius = (cut - 1) / 2, (cut + 1) / 2
     previous, current = basis, (matrix @ basis - centre * basis) / radius
-    for _ in range(_DEGREE - 1):
+    for _ in range(_POLYNOMIAL_DEGREE - 1):
         previous, current = current, (matrix @ current - centre * current) * (2 / radius) - previous
     return current
 

@@ -26,7 +26,7 @@ from hyperbranch.tasks.fitted import B, Fitted
 from hyperbranch.tasks.inspection import describe_input
 from hyperbranch.tasks.plan import Plan
 from hyperbranch.tasks.task import Task
-from hyperbranch.tasks.verdict import config_text, describe_fit, score_table
+from hyperbranch.tasks.verdict import config_text, describe_fit, score_table, source_table
 from hyperbranch.training.run import Run
 
 if TYPE_CHECKING:
@@ -105,6 +105,11 @@ class Estimator(Generic[P, M, B]):
     def scores(self) -> pd.DataFrame:
         """Held-out metrics, one row a method: the one that predicts, then its rivals."""
         return score_table(self.fitted)
+
+    @property
+    def source_gains(self) -> pd.DataFrame:
+        """How far each held-out measure falls without each source. NaN stands for no weight."""
+        return source_table(self.fitted)
 
     def embeddings(self, coordinates: str = "ball") -> pd.DataFrame:
         """The points in "ball", "hyperboloid" or "tangent" coordinates, as `export` writes them."""

@@ -43,6 +43,9 @@ class Fitted(Stored, Generic[P, M, B], stored_as="Fitted"):
     """Sentences on what the scores do not show."""
     effective_size: float = 0
     """The holdout's, from which the noise of the scores follows. Format version 1 does not say."""
+    source_gains: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By source, how far each held-out measure falls without it. A measure is missing where the
+    source got no weight."""
     format_version: int = 1
     """That of the release that made the fit. Saving it again does not change this."""
 

@@ -22,6 +22,9 @@ LARGE = 500_000
 
 def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B]:
     """Fit the plan's method. A named method takes the same course, as a blend of one."""
+    if problem.further_sources and not plan.reads_sources:
+        unread = " or ".join(problem.further_sources)
+        log.warning("%s does not read %s. The method auto does.", " + ".join(plan.members), unread)
     holdout = task.split(problem, plan, run)
     if plan.weights is None:
         plan = _preselect(task, plan, holdout, run)
@@ -50,6 +53,7 @@ def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B
         reliability=reliability,
         measures=list(holdout.measures),
         caveats=holdout.caveats,
+        source_gains=holdout.source_gains,
         effective_size=holdout.effective_size,
         format_version=FORMAT_VERSION,
     )

@@ -86,6 +86,11 @@ class Plan:
     def is_auto(self) -> bool:
         return self.method == "auto"
 
+    @property
+    def reads_sources(self) -> bool:
+        """Whether some member learns from further networks, text, sequences and hints."""
+        return any(find_method(self.lineup.task, name).model.reads_sources for name in self.members)
+
     def narrowed(self, names: Collection[str]) -> Self:
         """The plan for only these candidates."""
         wanted = {*names, self.lineup.embedding}

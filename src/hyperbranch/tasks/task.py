@@ -51,6 +51,11 @@ class Holdout(ABC, Generic[P, M, B]):
         """Sentences on what scores on this data do not show."""
         return []
 
+    @property
+    def source_gains(self) -> dict[str, dict[str, float]]:
+        """How far each held-out measure falls without each source, if sources were weighed."""
+        return {}
+
     @abstractmethod
     def metrics(self, models: Mapping[str, M], blend: B) -> dict[str, float]: ...
 

@@ -85,6 +85,10 @@ def describe_fit(fitted: AnyFitted, lineup: Lineup, method: str, seed: int) -> N
         table = score_table(fitted).set_index("method").rename_axis(None)
         text = table.to_string(float_format="{:.3f}".format, na_rep="-")
         log.info("Scores on %s:\n%s", fitted.held_out, text)
+    if fitted.source_gains:
+        table = source_table(fitted).set_index("source").rename_axis(None)
+        text = table.to_string(float_format="{:+.3f}".format, na_rep="no weight")
+        log.info("What each source adds to all the others, on held-out data:\n%s", text)
     log.info("Predicting with %s.", fitted.choice)
     for sentence in filter(None, [verdict(fitted, lineup), *fitted.caveats]):
         log.info("%s", sentence)
@@ -102,3 +106,10 @@ def config_text(fitted: AnyFitted, method: str, seed: int) -> str:
 def score_table(fitted: AnyFitted) -> pd.DataFrame:
     rows = [{"method": method, **scores} for method, scores in fitted.scores.items()]
     return pd.DataFrame(rows) if rows else pd.DataFrame({"method": []})
+
+
+def source_table(fitted: AnyFitted) -> pd.DataFrame:
+    gains = fitted.source_gains
+    measures = sorted({measure for each in gains.values() for measure in each}, reverse=True)
+    rows = [{"source": source, **each} for source, each in gains.items()]
+    return pd.DataFrame(rows, columns=["source", *measures])

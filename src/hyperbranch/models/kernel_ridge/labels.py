@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -33,11 +33,17 @@ class KernelRidge(TwoHeaded, stored_as="KernelRidge"):
     would be larger than the input, so it is not stored: the first question computes it.
     """
 
+    reads_sources: ClassVar = True
+
     weighing: Weighing
     solutions: tuple[LowRankSolution, ...] = ()
     """For the nodes without annotations, then for those with some. Empty if exact."""
     training: Array | None = None
     """The nodes that `solutions` were computed for."""
+
+    @classmethod
+    def needs_weighing(cls, problem: LabelProblem) -> bool:
+        return True
 
     @classmethod
     def memory(cls, problem: LabelProblem, settings: Any) -> int:

@@ -10,7 +10,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.metrics.labels import hidden_ranks, rank_metrics
 
 _SMALL_SCORE = 0.01
-_BARRED = -1e4
+_MASKED = -1e4
 
 
 class Loss(ABC):
@@ -30,13 +30,13 @@ class RankingLoss(Loss):
 
     def __init__(self, hidden: csr_array, implied: csr_array, known: csr_array) -> None:
         self._hidden, self._implied, self._known = hidden, implied, known.toarray() > 0
-        self._barred = self._known | (implied > hidden).toarray()
+        self._masked = self._known | (implied > hidden).toarray()
         self._shares = hidden.toarray() / hidden.sum(axis=1)[:, None]
 
     def with_gradients(self, scores: Array, scale: float) -> tuple[Array, Array, float]:
         ratios = scores / _SMALL_SCORE
         logs = np.arcsinh(ratios)
-        logits = np.where(self._barred, _BARRED, scale * logs)
+        logits = np.where(self._masked, _MASKED, scale * logs)
         logits -= logits.max(axis=1, keepdims=True)
         odds = np.exp(logits)
         totals = odds.sum(axis=1, keepdims=True)

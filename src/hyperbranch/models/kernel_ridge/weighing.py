@@ -5,7 +5,6 @@ from scipy.sparse import csr_array
 
 from hyperbranch.data.hints import tf_idf
 from hyperbranch.data.problems import LabelProblem
-from hyperbranch.data.sources import Source
 from hyperbranch.data.splits import hide_annotations, with_hints_before, without_annotations
 from hyperbranch.data.stored import Array
 from hyperbranch.data.weighing import KernelWeights, Weighing
@@ -23,7 +22,7 @@ from hyperbranch.models.kernel_ridge.weights import (
     learn_weights,
     training_sample,
 )
-from hyperbranch.models.sources import all_sources, strengths
+from hyperbranch.models.sources import all_sources, label_sources, strengths
 
 ANNOTATIONS = "annotations"
 """The kernel of the nodes' own annotations, which only the nodes that have some can use."""
@@ -31,11 +30,6 @@ ANNOTATIONS = "annotations"
 _STEEPNESS = 3.0
 _NEWEST = 0.25
 _SPLIT = 31  # a stream of random numbers
-
-
-def label_sources(problem: LabelProblem) -> list[Source]:
-    hints = [] if problem.hints is None else problem.hints.sources(problem.taxonomy)
-    return [*all_sources(problem.graph), *hints]
 
 
 def label_kernels(

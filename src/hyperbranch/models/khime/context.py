@@ -10,12 +10,10 @@ from scipy.sparse import csr_array
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.baselines.labels.frequency import known_labels
-from hyperbranch.models.baselines.labels.neighbours import neighbour_strengths
+from hyperbranch.models.khime.settings import KhimeConstants
 from hyperbranch.models.spectral import extend_coordinates
 
-CUES = 5
 COUNTS = 4
-_SMALL_SHARE = np.float32(0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +22,14 @@ class Context:
 
     problem: LabelProblem
     labels: Array
-    traits: list[Array]
-    """Dense rows of the fitted nodes: their spectral coordinates, and any features."""
+    coordinates: list[Array]
+    """Dense rows of the fitted nodes: their spectral coordinates, then one block a source."""
     curvature: Array
-    curvature_weight: float
+    """Of each edge of the first network."""
+    vote_weights: list[csr_array]
+    """(nodes, nodes) the weight of each neighbour's vote, in the first network and the others."""
+    reads_hints: bool
+    constants: KhimeConstants
 
     @cached_property
     def direct(self) -> csr_array:
@@ -43,15 +45,9 @@ class Context:
         edges = self.problem.taxonomy.edges
         return np.searchsorted(self.labels, edges[np.isin(edges[:, 0], self.labels)]).T
 
-    @cached_property
-    def voters(self) -> csr_array:
-        """(nodes, nodes) the say of each neighbour."""
-        graph = self.problem.graph
-        weights = graph.matrix(
-            np.exp(self.curvature_weight * self.curvature.clip(-2, 1), dtype="f")
-        )
-        weights.data *= neighbour_strengths(graph).data
-        return weights
+    @property
+    def n_pair_features(self) -> int:
+        return 3 + 2 * (len(self.vote_weights) + self.reads_hints)
 
     def close(self, direct: csr_array) -> csr_array:
         return (direct @ self.ancestors).sign()
@@ -64,45 +60,57 @@ class Context:
             half.data /= np.sqrt(np.repeat(counts, counts), dtype=np.float32)
         return sparse.hstack(halves, format="csr")
 
-    def dense(self, nodes: Array, direct: csr_array) -> Array:
-        """(nodes, traits + COUNTS)."""
-        known, degrees = np.diff(direct.indptr), self.problem.graph.degrees[nodes]
-        counts = np.log1p([known, degrees, self._turnout[nodes], 9 * (known == 0)]).T / 4
-        traits = [extend_coordinates(each, self.problem.graph, nodes) for each in self.traits]
-        return np.hstack([*traits, counts], dtype=np.float32)
+    def node_features(self, nodes: Array, direct: csr_array) -> Array:
+        """(nodes, coordinates + COUNTS)."""
+        graph, known = self.problem.graph, np.diff(direct.indptr)
+        counts = [known, graph.degrees[nodes], self._annotated_degrees[nodes], 9 * (known == 0)]
+        blocks = [extend_coordinates(each, graph, nodes) for each in self.coordinates]
+        blocks.append(np.log1p(counts).T / self.constants.count_scale)
+        return np.hstack(blocks, dtype=np.float32)
 
-    def cues(self, nodes: Array, closed: csr_array) -> Array:
-        """(nodes, CUES, labels) what speaks for each label, for the network to weigh.
+    def pair_features(self, nodes: Array, closed: csr_array) -> Array:
+        """(nodes, n_pair_features, labels) what speaks for each label, for the network to weigh.
 
-        The neighbours' vote by direct and by closed annotations, each as a share and on a
-        logarithmic scale, and the share of the label's parents that the node has.
+        All but the fifth come in twos, for the annotations as recorded and closed: the neighbours'
+        vote as a share, that vote on a logarithmic scale, the share of the label's parents that
+        the node has, each further network's logarithmic vote, and whether the label is a hint.
         """
-        cues = np.empty((len(nodes), CUES, len(self.labels)), np.float32)
-        votes = (self._shares[nodes] @ self._ballots).toarray().reshape(len(nodes), 2, -1)
-        cues[:, :2] = votes
-        np.log1p(votes / _SMALL_SHARE, out=cues[:, 2:4])
-        cues[:, 4] = (closed @ self._children).toarray()
-        return cues
+        votes = [shares[nodes] @ self._annotations for shares in self._vote_shares]
+        logs = [(vote / np.float32(self.constants.small_share)).log1p() for vote in votes]
+        parts = [votes[0], logs[0], closed @ self._parent_shares, *logs[1:]]
+        if self.reads_hints:
+            parts.append(self._hints[nodes])
+        features = sparse.hstack(parts, format="csr", dtype=np.float32)
+        return features.toarray().reshape(len(nodes), -1, len(self.labels))
 
     @cached_property
-    def _turnout(self) -> Array:
+    def _annotated_degrees(self) -> Array:
         return self.problem.graph.adjacency @ (known_labels(self.problem) > 0)
 
     @cached_property
-    def _shares(self) -> csr_array:
-        """One more voter of the mean weight abstains, so a lone vote is no certainty."""
-        total = self.voters @ (known_labels(self.problem) > 0)
-        total = np.maximum(total * (1 + 1 / np.maximum(self._turnout, 1)), 1e-30)
-        return csr_array(
-            sparse.diags_array(np.where(self._turnout > 0, 1 / total, 0), dtype="f") @ self.voters
-        )
+    def _vote_shares(self) -> list[csr_array]:
+        """One more neighbour of the mean weight abstains, so a lone vote is no certainty."""
+        annotated, shares = known_labels(self.problem) > 0, []
+        for weights in self.vote_weights:
+            voters = weights.sign() @ annotated
+            total = np.maximum((weights @ annotated) * (1 + 1 / np.maximum(voters, 1)), 1e-30)
+            scale = sparse.diags_array(np.where(voters > 0, 1 / total, 0), dtype=np.float32)
+            shares.append(csr_array(scale @ weights))
+        return shares
 
     @cached_property
-    def _ballots(self) -> csr_array:
+    def _annotations(self) -> csr_array:
         return sparse.hstack([self.direct, self.close(self.direct)], format="csr")
 
     @cached_property
-    def _children(self) -> csr_array:
+    def _hints(self) -> csr_array:
+        assert self.problem.hints is not None
+        hints = self.problem.hints.labels()
+        both = hints, self.problem.taxonomy.close(hints)
+        return sparse.hstack([each[:, self.labels] for each in both], format="csr")
+
+    @cached_property
+    def _parent_shares(self) -> csr_array:
         child, parent = self.is_a
         shares = 1 / np.bincount(child)[child].astype(np.float32)
         return csr_array((shares, (parent, child)), shape=self.ancestors.shape)

@@ -16,9 +16,9 @@ _HIDDEN_ANNOTATIONS = 0.3
 _HIDDEN_NODES = 0.2
 _KNOWN_WEIGHT = 0.1
 """The labels that a node shows count a little, which keeps its branches near them."""
-_MOST_NODES = 20_000
+_MAX_EPOCH_NODES = 20_000
 """An epoch takes a sample of no more annotated nodes than this."""
-_BARRED = -1e4
+_MASKED = -1e4
 
 
 class KhimeLearner(Learner):
@@ -29,17 +29,15 @@ class KhimeLearner(Learner):
         self.network, self.context, self.settings = network, network.context, network.settings
         direct = self.context.direct
         nodes = rng.permutation(np.flatnonzero(np.diff(direct.indptr)))
-        judges = min(len(nodes) // 10, 1000) if self.settings.patience else 0
-        self.judges, self.nodes = nodes[:judges], nodes[judges:]
+        held_out = min(len(nodes) // 10, 1000) if self.settings.patience else 0
+        self.validation, self.nodes = nodes[:held_out], nodes[held_out:]
         counts = np.array([direct.sum(axis=0), self.context.close(direct).sum(axis=0)]) + 0.5
         shares = counts / (len(nodes) + 1)
-        with torch.no_grad():
-            network.bias.copy_(
-                torch.from_numpy(np.log(shares / (1 - shares))) + 3
-            )  # offsets the first distances
+        with torch.no_grad():  # the 3 offsets the first distances
+            network.bias.copy_(torch.from_numpy(np.log(shares / (1 - shares))) + 3)
 
     def batches(self, rng: np.random.Generator) -> list[Array]:
-        nodes = rng.permutation(self.nodes)[:_MOST_NODES]
+        nodes = rng.permutation(self.nodes)[:_MAX_EPOCH_NODES]
         size = self.settings.batch_size or min(max(len(nodes) // 24, 16), 256)
         return in_batches(nodes, size, rng)
 
@@ -53,7 +51,7 @@ class KhimeLearner(Learner):
         loss = functional.binary_cross_entropy_with_logits(applies, true, weights, reduction="sum")
         loss = loss / (true - known).sum().clamp_min(1)
         # Each hidden annotation competes with the wrong labels alone, as it does in the MRR.
-        wrong = torch.add(specific, true, alpha=_BARRED).logsumexp(1)
+        wrong = torch.add(specific, true, alpha=_MASKED).logsumexp(1)
         rows, labels = (torch.from_numpy(at).long() for at in (direct > closed).nonzero())
         if len(rows):
             loss = loss + functional.softplus(wrong[rows] - specific[rows, labels]).mean()
@@ -62,7 +60,9 @@ class KhimeLearner(Learner):
         return loss
 
     def validate(self) -> float | None:
-        return -self(self.judges, np.random.default_rng(0)).item() if len(self.judges) else None
+        if not len(self.validation):
+            return None
+        return -self(self.validation, np.random.default_rng(0)).item()
 
     def schedule(self, done: float) -> float:
         return (1 + math.cos(math.pi * done)) / 2
@@ -73,7 +73,7 @@ class KhimeLearner(Learner):
         points = self.network.labels()
         closeness = -self.network.distances(points[children][:, None], points)
         lineages = self._dense(self.context.ancestors[children])
-        others = torch.add(closeness, lineages, alpha=_BARRED).logsumexp(1)
+        others = torch.add(closeness, lineages, alpha=_MASKED).logsumexp(1)
         return functional.softplus(others - closeness[np.arange(count), parents]).mean()
 
     def _dense(self, rows: csr_array) -> Tensor:

@@ -1,7 +1,6 @@
 """khime as a method for labels."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,32 +8,42 @@ import torch
 
 from hyperbranch.data.embedding import Embedding
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.hints import HINTS
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
+from hyperbranch.models.caching import built_for
 from hyperbranch.models.columns import blocks, used_labels
-from hyperbranch.models.features import condensed
 from hyperbranch.models.heads import Heads, TwoHeaded
+from hyperbranch.models.khime import inputs
 from hyperbranch.models.khime.context import Context
 from hyperbranch.models.khime.learner import KhimeLearner
 from hyperbranch.models.khime.network import KhimeNetwork
-from hyperbranch.models.khime.settings import KhimeSettings
-from hyperbranch.models.spectral import spectral_coordinates
-from hyperbranch.ricci.curvature import cached_curvature, edge_curvature
+from hyperbranch.models.khime.settings import KhimeConstants, KhimeSettings
+from hyperbranch.models.sources import further_networks
+from hyperbranch.ricci.curvature import edge_curvature
 from hyperbranch.training.loop import load_weights, seeded, train, weights_of
 from hyperbranch.training.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class Khime(TwoHeaded, stored_as="Khime"):
+class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"}):
     settings: dict[str, Any]
     weights: dict[str, Array]
-    traits: list[Array]
+    coordinates: list[Array]
     curvature: Array
     """Of each edge that the graph had in `fit`."""
     history: dict[str, list[float]]
+    networks: tuple[inputs.FurtherNetwork, ...] = ()
+    reads_hints: bool = False
+    constants: KhimeConstants = field(default_factory=KhimeConstants)
 
     settings_class: ClassVar = KhimeSettings
     uses_torch: ClassVar = True
+    reads_sources: ClassVar = True
+
+    @classmethod
+    def resolve(cls, problem: LabelProblem, settings: KhimeSettings) -> KhimeSettings:
+        return settings.with_sharpness(problem.graph, problem.direct)
 
     @classmethod
     def memory(cls, problem: LabelProblem, settings: KhimeSettings) -> int:
@@ -48,17 +57,28 @@ class Khime(TwoHeaded, stored_as="Khime"):
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
-        graph, labels = problem.graph, used_labels(problem)
-        traits, curvature = _traits(graph, settings, run.seed), np.zeros(graph.n_edges, np.float32)
-        if _reads_curvature(settings):
-            curvature = cached_curvature(graph, jobs=run.jobs).astype(np.float32)
-        context = Context(problem, labels, traits, curvature, settings.curvature_weight)
-        with seeded(run):
-            learner = KhimeLearner(KhimeNetwork(context, settings, run.device), run.rng(1))
-        history = train(learner, settings, run)
-        return cls(
-            labels, settings.as_dict(), weights_of(learner.network), traits, curvature, history
+        if run.resumes_version_1:
+            settings = settings.model_copy(update={"sharpness": 1.0})
+        graph, sources = problem.graph, inputs.useful_sources(problem)
+        model = cls(
+            labels=used_labels(problem),
+            settings=settings.as_dict(),
+            weights={},
+            coordinates=inputs.node_coordinates(graph, sources, settings, run),
+            curvature=inputs.curvature_if(_reads_curvature(settings), graph, run),
+            history={},
+            networks=tuple(
+                inputs.FurtherNetwork.of(source.name, problem, settings, run)
+                for source in sources
+                if source.kind == "network"
+            ),
+            reads_hints=any(source.name == HINTS for source in sources),
         )
+        with seeded(run):
+            network = KhimeNetwork(model._context(problem, settings), settings, run.device)
+            learner = KhimeLearner(network, run.rng(1))
+        history = train(learner, settings, run)
+        return replace(model, weights=weights_of(network), history=history)
 
     @staticmethod
     def log_scale(values: Array) -> Array:
@@ -85,8 +105,8 @@ class Khime(TwoHeaded, stored_as="Khime"):
             products, (rows, columns) = network.products(branches, labels).numpy(), direct.nonzero()
             active = np.zeros(branches.shape[:2], bool)
             active[rows, products[rows, :, columns].argmin(1)] = True
-            bare = np.flatnonzero(~active.any(1))
-            active[bare, products[bare].min(2).argmin(1)] = True
+            unannotated = np.flatnonzero(~active.any(1))
+            active[unannotated, products[unannotated].min(2).argmin(1)] = True
             kept.append(branches.numpy()[active])
             owners.append(nodes[active.nonzero()[0]])
         curved = network.settings.space != "euclidean"
@@ -100,26 +120,30 @@ class Khime(TwoHeaded, stored_as="Khime"):
         return self.history
 
     def _network(self, problem: LabelProblem) -> KhimeNetwork:
-        """The network for the problem that was last asked about."""
-        if self._built.get("problem") is not problem:
+        def build() -> KhimeNetwork:
             settings = KhimeSettings(**self.settings)
-            curvature = self._curvature(problem.graph, settings)
-            context = Context(
-                problem, self.labels, self.traits, curvature, settings.curvature_weight
-            )
             with seeded(Run()):
-                network = KhimeNetwork(context, settings, "cpu")
+                network = KhimeNetwork(self._context(problem, settings), settings, "cpu")
             load_weights(network, self.weights)
-            self._built.update(network=network.eval(), problem=problem)
-        return self._built["network"]
+            return network.eval()
 
-    @cached_property
-    def _built(self) -> dict[str, Any]:
-        return {}
+        return built_for(self, problem, build)
+
+    def _context(self, problem: LabelProblem, settings: KhimeSettings) -> Context:
+        graph, constants = problem.graph, self.constants
+        curvature = self._curvature(graph, settings)
+        networks = [(graph, settings.sharpness, curvature)] + [
+            (further_networks(graph)[each.name], each.sharpness, each.curvature)
+            for each in self.networks
+        ]
+        votes = [inputs.vote_weights(*each, settings, constants) for each in networks]
+        return Context(
+            problem, self.labels, self.coordinates, curvature, votes, self.reads_hints, constants
+        )
 
     def _curvature(self, graph: Graph, settings: KhimeSettings) -> Array:
         """The edges of appended nodes get their own, and the others keep theirs."""
-        new = graph.edges[:, 1] >= len(self.traits[0])
+        new = graph.edges[:, 1] >= len(self.coordinates[0])
         values = np.zeros(graph.n_edges, np.float32)
         if new.any() and _reads_curvature(settings):
             values[:] = edge_curvature(graph, only=np.flatnonzero(new))
@@ -129,12 +153,3 @@ class Khime(TwoHeaded, stored_as="Khime"):
 
 def _reads_curvature(settings: KhimeSettings) -> bool:
     return bool(settings.curvature_weight or settings.layers)
-
-
-def _traits(graph: Graph, settings: KhimeSettings, seed: int) -> list[Array]:
-    width = min(settings.coordinates, graph.n_nodes)
-    traits = [spectral_coordinates(graph, width, seed)]
-    if graph.features is not None:
-        features = condensed(graph.features, width, seed)
-        traits.append(features / max(np.linalg.norm(features, axis=1).mean(), 1e-12))
-    return [each.astype(np.float16) for each in traits]

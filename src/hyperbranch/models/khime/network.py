@@ -12,52 +12,49 @@ from torch.nn import functional
 from hyperbranch.data.stored import Array
 from hyperbranch.geometry.lorentz import lorentz_exp0
 from hyperbranch.geometry.space import dot, norm
-from hyperbranch.models.khime.context import COUNTS, CUES, Context
+from hyperbranch.models.khime.context import COUNTS, Context
 from hyperbranch.models.khime.settings import KhimeSettings
 from hyperbranch.nn.convolution import Convolution
 from hyperbranch.nn.curved import make_space
 from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import Linear, dropout
 from hyperbranch.nn.sampler import Sampler
-from hyperbranch.nn.sparse import as_input
-
-_REACH = 5.0
-"""Points stay this near the origin, where float32 still resolves the product of two."""
-_MESSAGE = 64
+from hyperbranch.nn.sparse import SparseRows, as_input
 
 
-class _Least(torch.autograd.Function):
+class _Minimum(torch.autograd.Function):
     """The minimum along axis 1, at a third of the cost of PyTorch's, which finds indices too."""
 
     @staticmethod
     def forward(ctx: Any, values: Tensor) -> Tensor:
-        least = values.amin(1)
-        ctx.save_for_backward(values, least)
-        return least
+        minimum = values.amin(1)
+        ctx.save_for_backward(values, minimum)
+        return minimum
 
     @staticmethod
-    def backward(ctx: Any, d_least: Tensor) -> Tensor:
-        values, least = ctx.saved_tensors
-        return torch.eq(values, least[:, None], out=torch.empty_like(values)).mul_(d_least[:, None])
+    def backward(ctx: Any, d_minimum: Tensor) -> Tensor:
+        values, minimum = ctx.saved_tensors
+        is_minimum = torch.eq(values, minimum[:, None], out=torch.empty_like(values))
+        return is_minimum.mul_(d_minimum[:, None])
 
 
-class _Reader(nn.Module):
-    """A linear map of what is known of a node: its bag of labels, and its dense traits."""
+class _InputLayer(nn.Module):
+    """A linear map of what is known of a node: its bag of labels, and its dense features."""
 
     def __init__(self, context: Context, width: int, device: str) -> None:
         super().__init__()
         self.context, self.device = context, device
         self.bag = Linear(2 * len(context.labels), width)
-        self.dense = nn.Linear(sum(each.shape[1] for each in context.traits) + COUNTS, width)
+        self.dense = nn.Linear(sum(each.shape[1] for each in context.coordinates) + COUNTS, width)
         nn.init.normal_(self.bag.weight, std=0.3)
 
     def forward(self, nodes: Array, direct: csr_array, closed: csr_array) -> Tensor:
-        bag, dense = self.context.bag(direct, closed), self.context.dense(nodes, direct)
+        bag, dense = self.context.bag(direct, closed), self.context.node_features(nodes, direct)
         return self.bag(as_input(bag, self.device)) + self.dense(as_input(dense, self.device))
 
 
 class KhimeNetwork(nn.Module):
-    """score = bias − scale·(distance to the nearest branch) + gates·cues, once for each head.
+    """score = bias − scale·(distance to the nearest branch) + gates·(pair features), for each head.
 
     A label's point is the sum of one step for each of its ancestors, so that a rare label starts
     beside its parents.
@@ -67,19 +64,20 @@ class KhimeNetwork(nn.Module):
         super().__init__()
         self.context, self.settings, self.device = context, settings, device
         labels, hidden = len(context.labels), settings.hidden
-        width = hidden + _MESSAGE * bool(settings.layers)
-        self.own = _Reader(context, hidden, device)
-        self.around = _Reader(context, _MESSAGE, device) if settings.layers else None
+        message = context.constants.message_width
+        width = hidden + message * bool(settings.layers)
+        self.own = _InputLayer(context, hidden, device)
+        self.around = _InputLayer(context, message, device) if settings.layers else None
         self.convolutions = nn.ModuleList(
-            Convolution(_MESSAGE, make_space(settings.space, 1.0, True), "curvatt")
+            Convolution(message, make_space(settings.space, 1.0, True), "curvatt")
             for _ in range(settings.layers)
         )
         self.to_branches = nn.Linear(width, settings.branches * settings.dim)
-        self.to_gates = nn.Linear(width, 2 * (CUES + 1))
+        self.to_gates = nn.Linear(width, 2 * (context.n_pair_features + 1))
         self.steps = nn.Parameter(torch.randn(labels, settings.dim) * 0.3 / settings.dim**0.5)
         self.bias = nn.Parameter(torch.zeros(2, labels))
         self.log_scale = nn.Parameter(torch.ones(2, 1))
-        self._lineages = as_input(lineage_weights(context.ancestors), device)
+        self._lineages = self._ancestor_weights(context.ancestors)
         self._sampler = (
             Sampler(context.problem.graph, context.curvature, device) if settings.layers else None
         )
@@ -94,9 +92,9 @@ class KhimeNetwork(nn.Module):
         """(nodes, 2, labels) logits for nodes of which these annotations are known."""
         hidden = self.encode(nodes, direct, closed, rng)
         gates = self.to_gates(hidden).view(len(nodes), 2, -1)
-        cues = torch.from_numpy(self.context.cues(nodes, closed)).to(self.device)
+        features = torch.from_numpy(self.context.pair_features(nodes, closed)).to(self.device)
         distances = self.distances(self.branches(hidden), self.labels())
-        logits = torch.baddbmm(self.bias + gates[..., -1:], gates[..., :-1], cues)
+        logits = torch.baddbmm(self.bias + gates[..., -1:], gates[..., :-1], features)
         return torch.addcmul(logits, distances[:, None], -self.log_scale.exp())
 
     def encode(
@@ -126,16 +124,12 @@ class KhimeNetwork(nn.Module):
         """
         free = self.to_branches(hidden).view(len(hidden), -1, self.settings.dim)
         lengths = norm(free).clamp_min(1e-6)
-        return self._within_reach(free * (lengths.mean(1, keepdim=True) / lengths))
+        return self._clip_radius(free * (lengths.mean(1, keepdim=True) / lengths))
 
     def labels(self, ancestors: csr_array | None = None) -> Tensor:
         """(labels, dim) tangent vectors of the known labels, or of any with these ancestors."""
-        rows = (
-            self._lineages
-            if ancestors is None
-            else as_input(lineage_weights(ancestors), self.device)
-        )
-        return self._within_reach(backend(self.steps).weighted_sum(rows, rows.values, self.steps))
+        rows = self._lineages if ancestors is None else self._ancestor_weights(ancestors)
+        return self._clip_radius(backend(self.steps).weighted_sum(rows, rows.values, self.steps))
 
     def distances(self, branches: Tensor, labels: Tensor) -> Tensor:
         """(nodes, labels) from each node's nearest branch, rounded off where d has a cusp.
@@ -143,8 +137,8 @@ class KhimeNetwork(nn.Module):
         That is log cosh d, or √(1 + d²) in flat space. Both soon rise as d does.
         """
         products = self.products(branches, labels)
-        least = products[:, 0] if products.shape[1] == 1 else _Least.apply(products)
-        return (least + 1).sqrt() if self.settings.space == "euclidean" else least.log()
+        minimum = products[:, 0] if products.shape[1] == 1 else _Minimum.apply(products)
+        return (minimum + 1).sqrt() if self.settings.space == "euclidean" else minimum.log()
 
     def products(self, first: Tensor, second: Tensor) -> Tensor:
         """cosh d, or d² in flat space, from each row of `first` to each of `second`."""
@@ -155,14 +149,15 @@ class KhimeNetwork(nn.Module):
         first, second = (lorentz_exp0(v, v.new_ones(())) for v in (first, second))
         return first @ torch.cat([second[:, :1], -second[:, 1:]], 1).T
 
-    def _within_reach(self, v: Tensor) -> Tensor:
+    def _clip_radius(self, v: Tensor) -> Tensor:
         if self.settings.space == "euclidean":
             return v
-        return v * (_REACH / norm(v).clamp_min(_REACH))
+        radius = self.context.constants.max_radius
+        return v * (radius / norm(v).clamp_min(radius))
 
-
-def lineage_weights(ancestors: csr_array) -> csr_array:
-    """Each ancestor's part in a label's point. Deep labels do not run off to the rim."""
-    counts = np.diff(ancestors.indptr)
-    weights = np.repeat(counts, counts).astype(np.float32) ** -0.25
-    return csr_array((weights, ancestors.indices, ancestors.indptr), ancestors.shape)
+    def _ancestor_weights(self, ancestors: csr_array) -> Tensor | SparseRows:
+        """Each ancestor's part in a label's point."""
+        counts, exponent = np.diff(ancestors.indptr), self.context.constants.depth_exponent
+        weights = np.repeat(counts, counts).astype(np.float32) ** -exponent
+        rows = csr_array((weights, ancestors.indices, ancestors.indptr), ancestors.shape)
+        return as_input(rows, self.device)

@@ -1,16 +1,36 @@
-"""khime's settings."""
+"""khime's settings, and the constants that its predictions depend on."""
 
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from hyperbranch.data.stored import Stored
+from hyperbranch.models.sharpness import SharpnessSettings
 from hyperbranch.training.loop import TrainingSettings
 
 
-class KhimeSettings(TrainingSettings):
+@dataclass(frozen=True)
+class KhimeConstants(Stored, stored_as="KhimeConstants"):
+    """A model holds these. The defaults are those of format version 1, and so must not change."""
+
+    max_radius: float = 5.0
+    """Points stay this near the origin, where float32 still resolves the product of two."""
+    message_width: int = 64
+    small_share: float = 0.02
+    """The logarithmic form of a vote is log(1 + share / this)."""
+    depth_exponent: float = 0.25
+    """A label's point is divided by its number of ancestors to this power, to stay off the rim."""
+    curvature_range: tuple[float, float] = (-2.0, 1.0)
+    """An edge's κ is clipped to this, for its vote."""
+    count_scale: float = 4.0
+    """The divisor of the logarithms of counts."""
+
+
+class KhimeSettings(TrainingSettings, SharpnessSettings):
     epochs: int = Field(25, ge=1)
     patience: int | None = Field(None, ge=1)
-    """With this, a tenth of the annotated nodes judge the epochs, and are not trained on."""
+    """With this, a tenth of the annotated nodes validate the epochs, and are not trained on."""
     learning_rate: float = Field(0.008, gt=0)
     space: Literal["lorentz", "euclidean"] = "lorentz"
     dim: int = Field(32, ge=1)

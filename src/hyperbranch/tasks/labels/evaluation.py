@@ -23,7 +23,13 @@ from hyperbranch.tasks.labels.hidden import HiddenAnnotations
 from hyperbranch.tasks.labels.holdout import DEGENERATE
 from hyperbranch.tasks.labels.predictor import LabelPredictor
 from hyperbranch.tasks.labels.scoring import LabelScorer
-from hyperbranch.tasks.labels.task import RANDOM_CAVEAT, UNUSABLE_DATES, for_split, iso_date
+from hyperbranch.tasks.labels.task import (
+    RANDOM_CAVEAT,
+    UNUSABLE_DATES,
+    for_split,
+    generous_caveat,
+    iso_date,
+)
 from hyperbranch.tasks.protocol import Protocol
 from hyperbranch.training.run import Run
 
@@ -68,6 +74,9 @@ class LabelProtocol(Protocol[LabelPredictor]):
             for role, rows in {"validation": validation, "test": test, "later": later}.items()
         )
         protocol = cls(problem, validation, _fixed_test(problem, test, later))
+        if later is None:
+            for sentence in generous_caveat(problem):
+                log.info("%s", sentence)
         if protocol.split(0).is_degenerate:
             log.warning(DEGENERATE)
         return protocol

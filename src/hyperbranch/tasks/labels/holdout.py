@@ -57,6 +57,12 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel, LabelBlend]):
     def caveats(self) -> list[str]:
         return list(self.notes) if self.size else []
 
+    @property
+    def source_gains(self) -> dict[str, dict[str, float]]:
+        weighing = self.training.weighing
+        has_choice = self.training.further_sources or self.training.graph.features is not None
+        return weighing.gains if weighing is not None and has_choice else {}
+
     def metrics(self, models: Mapping[str, LabelModel], blend: LabelBlend) -> dict[str, float]:
         return self.hidden.metrics(LabelScorer(self.training, models, blend))
 

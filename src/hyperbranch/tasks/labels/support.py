@@ -1,20 +1,35 @@
 """The neighbours and known labels that speak for a prediction. They come from the data alone."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from hyperbranch.data.hints import HINTS
 from hyperbranch.data.problems import LabelProblem
+from hyperbranch.data.sources import Source
 from hyperbranch.data.stored import Array
+from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.baselines.labels.frequency import known_labels
-from hyperbranch.models.baselines.labels.neighbours import neighbour_strengths
+from hyperbranch.models.columns import blocks
+from hyperbranch.models.kernel_ridge.kernels import Kernel
+from hyperbranch.models.sharpness import neighbour_strengths
+from hyperbranch.models.sources import label_sources
 from hyperbranch.runtime.compiled import kernel
 
-_NEIGHBOURS, _LABELS = 3, 2
+_NEIGHBOURS, _LABELS, _BY_SOURCE = 3, 2, 2
+_NEAREST = 10
+"""In a source that is no network, a node's neighbours are this many most similar annotated ones."""
+_MAX_COMPARED = 8_000
+"""They are sought among this many, so that the time stays linear in the nodes."""
+_ENRICHMENT = 3
+"""A source is named if the label is this many times as common among its neighbours as overall."""
 
 
 def support(problem: LabelProblem, nodes: Array, labels: Array, *, counts: bool) -> list[str]:
     """For each pair, such as "9 of 14 partners, 0.4 expected; neighbours: A, B; labels: X".
 
+    Each further source that has a weight and speaks for the pair follows, as in "sequences: C".
     Without `counts`, the first part is left out. A pair that nothing speaks for has "".
     """
     graph = problem.graph
@@ -27,8 +42,49 @@ def support(problem: LabelProblem, nodes: Array, labels: Array, *, counts: bool)
         _counted(problem, nodes, labels, partners) if counts else [""] * len(nodes),
         _listed("neighbours", graph.shown, neighbours),
         _listed("labels", problem.taxonomy.names, known),
+        *_by_source(problem, nodes, labels),
     )
     return ["; ".join(filter(None, parts)) for parts in zip(*kinds, strict=True)]
+
+
+def _by_source(problem: LabelProblem, nodes: Array, labels: Array) -> Iterator[list[str]]:
+    if problem.weighing is None or not len(nodes):
+        return
+    annotated = known_labels(problem) > 0
+    usual = problem.closure.sum(axis=0)[labels] / annotated.sum()
+    for source in label_sources(problem)[1:]:
+        has_weight = np.where(
+            annotated[nodes],
+            source.name in problem.weighing.annotated.kernels,
+            source.name in problem.weighing.unannotated.kernels,
+        )
+        if not has_weight.any():
+            continue
+        neighbours = _neighbours(source, np.unique(nodes[has_weight]), annotated)
+        best, found = _best(neighbours, problem.direct + problem.closure, nodes, labels, _BY_SOURCE)
+        expected = usual * (neighbours.sign() @ annotated)[nodes]
+        best[~has_weight | (found < _ENRICHMENT * expected)] = -1
+        texts = _listed(source.name, problem.graph.shown, best)
+        if source.name == HINTS and problem.hints is not None:
+            is_hint = problem.taxonomy.close(problem.hints.labels())[nodes, labels] > 0
+            texts = np.where(has_weight & is_hint, f"{HINTS}: this label", texts).tolist()
+        yield texts
+
+
+def _neighbours(source: Source, nodes: Array, annotated: Array) -> csr_array:
+    """(all nodes, all nodes) how near each neighbour is, in the rows of these nodes at least."""
+    if source.kind == "network":
+        return csr_array(source.rows)
+    similarity, others = Kernel(source.rows), np.flatnonzero(annotated)
+    others, parts = others[:: -(-len(others) // _MAX_COMPARED)], []
+    for block in blocks(nodes, len(others)):
+        cosines = np.where(block[:, None] == others, 0, similarity.between(block, others))
+        nearest = top_k(cosines, _NEAREST)
+        values = np.take_along_axis(cosines, nearest, 1)
+        rows, places = np.nonzero(values > 0)
+        parts.append((values[rows, places], block[rows], others[nearest[rows, places]]))
+    values, *at = map(np.concatenate, zip(*parts, strict=True))
+    return csr_array((values, tuple(at)), shape=(len(annotated), len(annotated)))
 
 
 def _counted(problem: LabelProblem, nodes: Array, labels: Array, partners: Array) -> list[str]:

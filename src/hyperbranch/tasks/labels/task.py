@@ -8,11 +8,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
+from hyperbranch.data.hints import DESCRIPTIONS
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.splits import find_cut_off, hide_annotations
 from hyperbranch.errors import InputError
 from hyperbranch.models.base import LabelModel
 from hyperbranch.models.baselines.labels.frequency import known_labels
+from hyperbranch.models.kernel_ridge.weighing import weigh_sources
 from hyperbranch.models.registry import find_method
 from hyperbranch.tasks.fitted import Member
 from hyperbranch.tasks.labels.blend import LabelBlend
@@ -73,11 +75,19 @@ class LabelTask(Task[LabelProblem, LabelModel, LabelBlend]):
             origin, notes = "hidden at random", (RANDOM_CAVEAT,)
             if problem.dates is not None and not run.resumes_version_1:
                 notes = (f"The annotations cannot be split by date: {UNUSABLE_DATES}.", *notes)
-        return LabelHoldout(hidden.training, replace(hidden, seed=run.seed), origin, notes)
+        training = hidden.training
+        if plan.reads_sources:
+            notes += generous_caveat(problem)
+        if any(_needs_weighing(name, training) for name in plan.members):
+            training = replace(training, weighing=weigh_sources(training, run.seed))
+        hidden = replace(hidden, training=training, seed=run.seed)
+        return LabelHoldout(training, hidden, origin, notes)
 
     def final_problem(self, problem: LabelProblem, holdout: _Holdout) -> LabelProblem:
         """Annotations that the user gave for validation are never trained on."""
-        return problem if problem.validation is None else holdout.training
+        if problem.validation is not None:
+            return holdout.training
+        return replace(problem, weighing=holdout.training.weighing)
 
     def refit_settings(
         self, member: Member[LabelModel], problem: LabelProblem, holdout: _Holdout, plan: Plan
@@ -98,6 +108,20 @@ def for_split(problem: LabelProblem, split: str | None) -> LabelProblem:
     return replace(problem, dates=None) if split == "random" else problem
 
 
+def generous_caveat(problem: LabelProblem) -> tuple[str, ...]:
+    """A sentence on the hints that no split can cut, if there are any."""
+    present = {
+        "electronic annotations": problem.hints is not None and problem.hints.electronic.nnz > 0,
+        "descriptions": DESCRIPTIONS in problem.further_sources,
+    }
+    if not (kinds := " and ".join(name for name in present if present[name])):
+        return ()
+    return (
+        f"The scores are generous: {kinds} cannot be cut at a date, and may echo a held-out "
+        "annotation.",
+    )
+
+
 def iso_date(date: int) -> str:
     return f"{date // 10_000:04}-{date // 100 % 100:02}-{date % 100:02}"
 
@@ -115,6 +139,11 @@ def _draw(problem: LabelProblem, plan: Plan, run: Run) -> csr_array:
     if once and not find_method("labels", plan.method).model.inductive:
         nodes = min(nodes, max(nodes // 5, ENOUGH))
     return hide_annotations(problem, nodes, further, run.rng(_SPLIT), favour_few=not released)
+
+
+def _needs_weighing(method: str, problem: LabelProblem) -> bool:
+    model = find_method("labels", method).model
+    return issubclass(model, LabelModel) and model.needs_weighing(problem)
 
 
 def _trains_once(problem: LabelProblem, plan: Plan) -> bool:

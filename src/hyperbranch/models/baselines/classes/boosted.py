@@ -101,6 +101,8 @@ class NodeColumns(Stored, stored_as="NodeColumns"):
 class BoostedClasses(TunedClassModel, stored_as="BoostedClasses"):
     """Without features, it reads the nodes' spectral coordinates."""
 
+    reads_sources: ClassVar = True
+
     columns: NodeColumns | None = None
     trees: Trees | None = None
 

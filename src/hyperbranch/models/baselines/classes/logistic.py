@@ -38,6 +38,8 @@ class LogisticSettings(Settings):
 class PropagatedLogistic(TunedClassModel, stored_as="PropagatedLogistic"):
     """Without features, it reads the nodes' spectral coordinates."""
 
+    reads_sources: ClassVar = True
+
     restart: float = 0.0
     coefficients: Array | None = None
     """(columns, outputs) for the smoothed vectors."""

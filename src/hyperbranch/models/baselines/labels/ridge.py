@@ -12,12 +12,12 @@ from hyperbranch.data.stored import Array
 from hyperbranch.models.baselines.labels.frequency import known_labels, label_shares
 from hyperbranch.models.columns import used_labels
 from hyperbranch.models.heads import Heads, TwoHeaded
+from hyperbranch.models.sharpness import SharpnessSettings
 from hyperbranch.models.spectral import extend_coordinates, spectral_coordinates
 from hyperbranch.training.run import Run
-from hyperbranch.training.settings import Settings
 
 
-class SpectralSettings(Settings):
+class SpectralSettings(SharpnessSettings):
     search: ClassVar = {"coordinates": [32, 64, 128, 256], "ridge": [0.3, 1.0, 3.0, 10.0, 30.0]}
 
     coordinates: int = Field(128, ge=1)
@@ -34,6 +34,11 @@ class SpectralRidge(TwoHeaded, stored_as="SpectralRidge"):
     """(2, coordinates, labels) for the annotations as recorded, and closed."""
     intercepts: Array
     """(2, labels)."""
+    sharpness: float | None = 0.0
+
+    @classmethod
+    def resolve(cls, problem: LabelProblem, settings: SpectralSettings) -> SpectralSettings:
+        return settings.with_sharpness(problem.graph, problem.direct)
 
     @classmethod
     def memory(cls, problem: LabelProblem, settings: SpectralSettings) -> int:
@@ -42,15 +47,17 @@ class SpectralRidge(TwoHeaded, stored_as="SpectralRidge"):
     @classmethod
     def fit(cls, problem: LabelProblem, settings: SpectralSettings, run: Run) -> Self:
         labels, annotated = used_labels(problem), np.flatnonzero(known_labels(problem))
-        coordinates = spectral_coordinates(problem.graph, settings.coordinates, run.seed)
+        coordinates = spectral_coordinates(
+            problem.graph, settings.coordinates, run.seed, settings.sharpness
+        )
         mean = coordinates[annotated].mean(axis=0)
         centred = coordinates[annotated] - mean
         gram = centred.T @ centred + settings.ridge * np.eye(settings.coordinates)
         targets = (matrix[annotated][:, labels] for matrix in (problem.direct, problem.closure))
         weights = np.array([linalg.solve(gram, centred.T @ target) for target in targets], "f")
         intercepts = label_shares(problem, labels) - mean @ weights
-        return cls(labels, coordinates.astype(np.float16), weights, intercepts)
+        return cls(labels, coordinates.astype(np.float16), weights, intercepts, settings.sharpness)
 
     def heads(self, problem: LabelProblem, nodes: Array) -> Heads:
-        rows = extend_coordinates(self.coordinates, problem.graph, nodes)
+        rows = extend_coordinates(self.coordinates, problem.graph, nodes, self.sharpness)
         return Heads(*(rows @ self.weights + self.intercepts[:, None]))

@@ -59,6 +59,8 @@ class BoostedLinkSettings(Settings):
 class BoostedLinks(LinkModel, stored_as="BoostedLinks", stored_fields={"attributes": "traits"}):
     """It hides a tenth of the edges at a time, and learns what they look like from the rest."""
 
+    reads_sources: ClassVar = True
+
     trees: Trees
     coordinates: Array
     """(nodes, components) spectral."""
