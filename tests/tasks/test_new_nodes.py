@@ -32,7 +32,7 @@ def arrival(groups):
     )
 
 
-@pytest.mark.parametrize("method", ["auto", "logistic", "boosted", "label-propagation"])
+@pytest.mark.parametrize("method", ["auto", "khgcn", "logistic", "boosted", "label-propagation"])
 def test_new_nodes_get_their_classes(fit, arrival, method):
     table = fit("classes", method, graph=arrival.graph).predict(**arrival.new)
     assert sorted(table["node"]) == NEW

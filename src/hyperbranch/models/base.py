@@ -35,6 +35,8 @@ class Model(Stored, ABC, Generic[P]):
     """Whether it needs such nodes' features, if the fit had features."""
     reads_sources: ClassVar[bool] = False
     """Whether it learns from further networks, text, sequences and hints."""
+    variants_grow: ClassVar[bool] = False
+    """Whether `variants` grow in size, so that `auto` stops at the first that is no better."""
 
     @classmethod
     @abstractmethod

@@ -20,15 +20,18 @@ def is_sparse(features: Features) -> bool:
     return filled < _SPARSE_BELOW * features.shape[0] * features.shape[1]
 
 
-def scaled(features: Features, scaling: str) -> Features:
-    """Rows of unit "sum" or "length", or "standard" columns. A zero row or column stays zero."""
-    if is_sparse(features):
+def scaled(features: Features, scaling: str, fitted_rows: int | None = None) -> Features:
+    """Rows of unit "sum" or "length", or "standard" columns. A zero row or column stays zero.
+
+    With `fitted_rows`, so many first rows set the scale, and rows appended later follow it.
+    """
+    if is_sparse(features[:fitted_rows]):
         features = sparse.csr_array(features, copy=True)
         features.eliminate_zeros()
     elif sparse.issparse(features):
         features = features.toarray()  # type: ignore[union-attr]
     if scaling == "standard":
-        return _standardised(features)
+        return _standardised(features, features[:fitted_rows])
     if scaling == "none":
         return features
     return normalize(features, {"sum": "l1", "length": "l2"}[scaling])
@@ -60,11 +63,12 @@ def leading_components(rows: Features, width: int, seed: int) -> Array:
     return (left * values).astype(np.float32)
 
 
-def _standardised(features: Features) -> Features:
+def _standardised(features: Features, fitted: Features) -> Features:
     """Mean 0 and deviation 1. Centring would fill a sparse column, so its top becomes 1 instead."""
     if isinstance(features, np.ndarray):
-        deviation = features.std(0, dtype=np.float64).astype(np.float32)
-        centre = features.mean(0, dtype=np.float64).astype(np.float32)
+        deviation = fitted.std(0, dtype=np.float64).astype(np.float32)
+        centre = fitted.mean(0, dtype=np.float64).astype(np.float32)
         return (features - centre) / np.where(deviation > 0, deviation, 1)
-    features.data /= abs(features).max(axis=0).toarray().ravel()[features.indices]
+    tops = abs(fitted).max(axis=0).toarray().ravel()
+    features.data /= np.where(tops > 0, tops, 1)[features.indices]
     return features

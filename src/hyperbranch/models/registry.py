@@ -16,6 +16,8 @@ class Method:
     """The model's class, as "module:Class" under `hyperbranch.models`. It loads on first use."""
     preset: Mapping[str, Any] = field(default_factory=dict)
     """The settings that make that class this method."""
+    version_1: Mapping[str, Any] = field(default_factory=dict)
+    """The defaults that have changed since format version 1, whose checkpoints resume with them."""
 
     @property
     def model(self) -> type[Model[Any]]:
@@ -27,52 +29,55 @@ class Method:
         """Whether the method declares the setting `epochs`, which makes a refit costly."""
         return "epochs" in self.model.settings_class.model_fields
 
+    def as_in_version_1(self, settings: Settings) -> Settings:
+        """The settings with those defaults, where the user gave no value."""
+        given = settings.model_dump(exclude_unset=True)
+        by_user = {key: value for key, value in given.items() if self.preset.get(key) != value}
+        return type(settings)(**{**given, **self.version_1, **by_user})
+
 
 _FLAT = {"space": "euclidean"}
-_TWO_HOPS = {"layers": 2, "hops": 1}
+_AS_IN_PYG = {"layers": 2, "hops": 1, "bias_position": "after", **_FLAT}
 _NETWORKS: dict[str, dict[str, Any]] = {
+    "khgcn": {},
     "euc": {"layers": 0, **_FLAT},
     "hyp": {"layers": 0},
-    "gcn": {"aggregation": "degree", "skip": "none", **_TWO_HOPS, **_FLAT},
-    "sgc": {"aggregation": "degree", "skip": "none", "layers": 1, "hops": 2, **_FLAT},
-    "sage": {"aggregation": "mean", "skip": "linear", **_TWO_HOPS, **_FLAT},
-    "gat": {
-        "aggregation": "attention",
-        "heads": 4,
-        "activation": "elu",
-        "skip": "none",
-        **_TWO_HOPS,
-        **_FLAT,
-    },
-    "curvgn": {"aggregation": "curv", "skip": "none", **_TWO_HOPS, **_FLAT},
+    "gcn": {**_AS_IN_PYG, "aggregation": "degree"},
+    "sgc": {**_AS_IN_PYG, "aggregation": "degree", "layers": 1, "hops": 2},
+    "sage": {**_AS_IN_PYG, "aggregation": "mean", "skip": "linear"},
+    "gat": {**_AS_IN_PYG, "aggregation": "attention", "heads": 4, "activation": "elu"},
+    "curvgn": {**_AS_IN_PYG, "aggregation": "curv"},
     "hgcn": {"aggregation": "attention"},
     "lgcn": {"aggregation": "degree", "space": "lorentz", "centroid": True},
 }
-"""κHGCN's rivals, as settings of its one convolution."""
+"""κHGCN and its rivals, as settings of its one convolution."""
 
+_PERCEPTRON = {"layers": 2, "hops": 0, "aggregation": "mean", "skip": "none", **_FLAT}
 _BY_CLASSES_ALONE = {"homophily": 0.0}
 _BY_EDGES_TOO = {"homophily": 1.0, "homophily_threshold": -2.0}
 """A free vector that has no class of its own learns only from its edges."""
 
+
+def _network_in_version_1(name: str) -> dict[str, Any]:
+    skip = {"skip": "none"} if name in ("gcn", "sgc", "gat", "curvgn") else {}
+    return {"bias_position": "before", **skip}
+
+
+def _class_network(name: str) -> Method:
+    loss = {"khgcn": {}, "euc": _BY_EDGES_TOO, "hyp": _BY_EDGES_TOO}.get(name, _BY_CLASSES_ALONE)
+    version_1 = _network_in_version_1(name) | {"stop_on": "accuracy"}
+    return Method("khgcn.model:GnnClasses", _NETWORKS[name] | loss, version_1)
+
+
+def _link_network(name: str) -> Method:
+    version_1 = _network_in_version_1(name) | {"edge_masking": 0.0}
+    return Method("khgcn.model:GnnLinks", _NETWORKS[name], version_1)
+
+
 CLASSES = {
-    "khgcn": Method("khgcn.model:GnnClasses"),
-    **{
-        name: Method(
-            "khgcn.model:GnnClasses",
-            preset | (_BY_EDGES_TOO if preset.get("layers") == 0 else _BY_CLASSES_ALONE),
-        )
-        for name, preset in _NETWORKS.items()
-    },
+    **{name: _class_network(name) for name in _NETWORKS},
     "mlp": Method(
-        "khgcn.model:Perceptron",
-        {
-            "layers": 2,
-            "hops": 0,
-            "aggregation": "mean",
-            "skip": "none",
-            **_BY_CLASSES_ALONE,
-            **_FLAT,
-        },
+        "khgcn.model:Perceptron", _PERCEPTRON | _BY_CLASSES_ALONE, {"stop_on": "accuracy"}
     ),
     "kgcn": Method("kgcn.model:KgcnClasses"),
     "node2vec": Method("node2vec:Node2vecClasses"),
@@ -82,8 +87,7 @@ CLASSES = {
     "label-propagation": Method("baselines.classes.propagation:ClassPropagation"),
 }
 LINKS = {
-    "khgcn": Method("khgcn.model:GnnLinks"),
-    **{name: Method("khgcn.model:GnnLinks", preset) for name, preset in _NETWORKS.items()},
+    **{name: _link_network(name) for name in _NETWORKS},
     "kgcn": Method("kgcn.model:KgcnLinks"),
     "hime": Method("hime.model:HimeLinks"),
     "euhime": Method("hime.model:HimeLinks", _FLAT),

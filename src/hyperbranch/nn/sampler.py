@@ -18,6 +18,8 @@ from hyperbranch.runtime.compiled import kernel
 BLOCK_ENTRIES = 2**20
 CURVATURE_RESOLUTION = 64
 """asinh κ is rounded to a multiple of 1/64, so that the curvature MLP runs on few values."""
+_NEGLIGIBLE = 1e-12
+"""The weight of a self-loop that is left out. With 0, an isolated node's softmax would be 0/0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,15 @@ class Sampler:
     """
 
     def __init__(
-        self, graph: Graph, curvature: Array, device: str, resolution: int = CURVATURE_RESOLUTION
+        self,
+        graph: Graph,
+        curvature: Array,
+        device: str,
+        *,
+        self_loops: bool = True,
+        resolution: int = CURVATURE_RESOLUTION,
     ) -> None:
-        self.graph, self.device = graph, device
+        self.graph, self.device, self.self_loops = graph, device, self_loops
         # asinh leaves values near zero alone, and shrinks Forman's, which run into the thousands.
         steps = np.rint(np.arcsinh(curvature) * resolution).astype(np.int16)
         lowest, highest = steps.min(initial=0), steps.max(initial=0)
@@ -100,6 +108,8 @@ class Sampler:
             *self._csr, self._index_of_zero,
             targets.astype(np.int32), min(size, self.graph.n_nodes), draws,
         )  # fmt: skip
+        if not self.self_loops:
+            counts[indptr[:-1]] = _NEGLIGIBLE
         neighbours = Neighbours(
             self.tensor(indptr),
             self.tensor(columns),

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psutil
 from threadpoolctl import threadpool_limits
 
 from hyperbranch.errors import InputError
@@ -23,6 +24,20 @@ def check_device(device: str) -> None:
         if torch.version.cuda is None:
             cause = "this build of PyTorch has no GPU support"
         raise InputError(f"cannot use device {device}: {cause}. Use the device cpu")
+
+
+def total_memory(device: str) -> int:
+    """The bytes that a GPU has, or for "cpu" the machine."""
+    if device == "cpu":
+        return psutil.virtual_memory().total
+    import torch
+
+    return torch.cuda.get_device_properties(device).total_memory
+
+
+def is_out_of_gpu_memory(error: RuntimeError) -> bool:
+    """Only PyTorch's own allocator raises `OutOfMemoryError`. The driver and cuBLAS do not."""
+    return bool(re.search(r"CUDA (error: )?out of memory|_STATUS_ALLOC_FAILED", str(error)))
 
 
 @contextmanager

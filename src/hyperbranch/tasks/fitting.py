@@ -61,7 +61,7 @@ def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B
 
 def _preselect(task: Task[P, M, B], plan: Plan, holdout: Holdout[P, M, B], run: Run) -> Plan:
     """Drop the candidates that cannot run, or that are not worth training on all the data."""
-    able = feasible(plan.lineup.task, plan.members, holdout.training)
+    able = feasible(plan.lineup.task, plan.members, holdout.training, run.device)
     names = [name for name in plan.candidates if name in able] or list(able)
     plan = replace(plan, members=able, candidates=names)
     if holdout.size < ENOUGH:
@@ -89,13 +89,13 @@ def _preselect(task: Task[P, M, B], plan: Plan, holdout: Holdout[P, M, B], run: 
 def _train(plan: Plan, method: str, holdout: Holdout[P, M, B], run: Run) -> Member[M]:
     """Train one member. Under `auto`, it is the best of the method's variants."""
     task, given, training = plan.lineup.task, plan.members[method], holdout.training
-    variants = [given]
+    kind, variants = find_method(task, method).model, [given]
     if plan.is_auto and holdout.size >= ENOUGH and not run.resumes_version_1:
-        offered = find_method(task, method).model.variants(training, given)
+        offered = kind.variants(training, given)
         variants = [
             variant
             for variant in offered
-            if _keeps(variant, given) and not obstacle(task, method, training, variant)
+            if _keeps(variant, given) and not obstacle(task, method, training, variant, run.device)
         ] or variants
     best: Member[M] = fit_member(task, method, training, variants[0], run)
     if len(variants) == 1:
@@ -106,6 +106,8 @@ def _train(plan: Plan, method: str, holdout: Holdout[P, M, B], run: Run) -> Memb
         member = fit_member(task, method, training, variant, run.part(f"variant-{number}"))
         score = holdout.objective(member.model)
         log.debug("%s scores %.4f with %s", method, score, member.settings)
+        if kind.variants_grow and score <= best_score:
+            break
         if score > best_score:
             best, best_score, member = member, score, best
         holdout.forget(member.model)

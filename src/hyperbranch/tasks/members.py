@@ -4,12 +4,10 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-import psutil
-
 from hyperbranch.data.problems import Problem
 from hyperbranch.errors import InputError
 from hyperbranch.models.registry import find_method
-from hyperbranch.runtime.hardware import limited_threads
+from hyperbranch.runtime.hardware import is_out_of_gpu_memory, limited_threads, total_memory
 from hyperbranch.tasks.fitted import Member
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
@@ -23,7 +21,9 @@ def fit_member(
     task: str, method: str, problem: Problem, settings: Settings, run: Run
 ) -> Member[Any]:
     """Fit a method, or take it from a checkpoint. Two fits of one method need two `run.part`s."""
-    if reason := obstacle(task, method, problem, settings):
+    if run.resumes_version_1:
+        settings = find_method(task, method).as_in_version_1(settings)
+    if reason := obstacle(task, method, problem, settings, run.device):
         raise InputError(f"{method} {reason}")
     finished = run.part(f"{method}-fitted")
     if (member := finished.restore()) is not None:
@@ -33,33 +33,51 @@ def fit_member(
         settings = settings.model_copy(update=kind.version_1_settings)
     with limited_threads(run.jobs):  # importing the method may have loaded more thread pools
         settings = kind.resolve(problem, settings)
-        model = kind.fit(problem, settings, run.part(method))
+        try:
+            model = kind.fit(problem, settings, run.part(method))
+        except RuntimeError as error:
+            if not is_out_of_gpu_memory(error):
+                raise
+            mend = _mend(settings, run.device)
+            raise InputError(f"{method} ran out of memory on {run.device}. {mend}") from error
     member = Member(method, settings.as_dict(), model)
     finished.checkpoint(lambda: member)
     return member
 
 
-def obstacle(task: str, method: str, problem: Problem, settings: Settings) -> str | None:
+def obstacle(
+    task: str, method: str, problem: Problem, settings: Settings, device: str = "cpu"
+) -> str | None:
     """Why a method cannot take a problem on this machine, as the end of a sentence, or None."""
     model = find_method(task, method).model
     if reason := model.obstacle(problem, settings):
         return reason
-    needed, total = model.memory(problem, settings), psutil.virtual_memory().total
+    device = device if model.uses_torch else "cpu"
+    needed, total = model.memory(problem, settings), total_memory(device)
     if needed <= total:
         return None
-    lighter = [key for key in _SIZE_SETTINGS if key in type(settings).model_fields]
-    mend = f"Set a smaller {' or '.join(lighter)}" if lighter else "Choose another method"
-    return f"needs about {needed / 1e9:,.1f} GB of memory, and there are {total / 1e9:.1f}. {mend}"
+    owner = "there are" if device == "cpu" else f"{device} has"
+    return (
+        f"needs about {needed / 1e9:,.1f} GB of memory, and {owner} {total / 1e9:.1f}. "
+        f"{_mend(settings, device)}"
+    )
 
 
 def feasible(
-    task: str, candidates: Mapping[str, Settings], problem: Problem
+    task: str, candidates: Mapping[str, Settings], problem: Problem, device: str = "cpu"
 ) -> dict[str, Settings]:
     """The candidates that can take a problem. The others are passed over, with a notice."""
-    reasons = {name: obstacle(task, name, problem, candidates[name]) for name in candidates}
+    reasons = {name: obstacle(task, name, problem, candidates[name], device) for name in candidates}
     if all(reasons.values()):
         raise InputError("; ".join(f"{name} {reason}" for name, reason in reasons.items()))
     for name, reason in reasons.items():
         if reason:
             log.info("Passing over %s, which %s.", name, reason)
     return {name: settings for name, settings in candidates.items() if not reasons[name]}
+
+
+def _mend(settings: Settings, device: str) -> str:
+    """What the user can do about too little memory."""
+    lighter = [key for key in _SIZE_SETTINGS if key in type(settings).model_fields]
+    mend = f"Set a smaller {' or '.join(lighter)}" if lighter else "Choose another method"
+    return mend if device == "cpu" else f"{mend}, or use --device cpu"

@@ -4,17 +4,43 @@ from typing import Any
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem
+from hyperbranch.metrics.classes import choose_measure
 from hyperbranch.models.features import is_sparse
 from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
 
 LARGE = 75_000
 """Above this many edges, mini-batches reach a good model sooner than full batches do."""
 
+DEPTHS = (3, 6, 12)
+"""The layers of the residual networks that `auto` tries."""
+
+MAX_WORK = 4_000_000
+"""The `_work` of the largest residual network that trains in full batches: 75 s of one core."""
+
+FEWEST_FOR_DEPTH = 300
+"""With fewer training nodes, a residual network only learns them by heart."""
+
+_RESIDUAL = {
+    "layers": 6,
+    "dim": 32,
+    "normalisation": "batch",
+    "skip": "linear",
+    "self_loops": False,
+    "class_masking": 0.35,
+    "learning_rate": 0.03,
+    "schedule": "cosine",
+}
+
 
 def for_classes(problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSettings:
-    graph = problem.graph
-    recipe: dict[str, Any] = {"layers": 2, "skip": "linear", "dim": 32, "homophily": 0.0}
-    if graph.features is None or is_sparse(graph.features):
+    graph, examples = problem.graph, len(problem.train)
+    pace = _pace(graph, examples, settings)
+    if settings.residual:
+        columns = graph.n_nodes if graph.features is None else graph.features.shape[1]
+        recipe = _RESIDUAL | {"dropout": 0.0 if examples > 100 * columns else 0.3}
+        if not settings.batch_size and _work(graph, settings.over(recipe).layers) <= MAX_WORK:
+            pace = {"batch_size": 0, "epochs": 150, "patience": 50}
+    elif graph.features is None or is_sparse(graph.features):
         recipe = {
             "hops": 2,
             "scaling": "length",
@@ -22,7 +48,21 @@ def for_classes(problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSe
             "weight_decay": 5e-3,
             "homophily": 3,
         }
-    return settings.over(recipe | _pace(graph, len(problem.train), settings))
+    else:
+        recipe = {"layers": 2, "skip": "linear", "dim": 32}
+    measure = choose_measure(problem.classes[problem.train], problem.classes[problem.validation])
+    stopping = {"stop_on": "accuracy" if measure == "accuracy" else "auroc"}
+    return settings.over(recipe | pace | stopping)
+
+
+def deeper(problem: ClassProblem, settings: GnnClassSettings) -> list[GnnClassSettings]:
+    """Residual networks of growing depth, as far as the problem's size allows."""
+    graph, given = problem.graph, settings.as_dict()
+    is_open = given.keys().isdisjoint({"layers", "residual"})
+    if not is_open or graph.features is None or len(problem.train) < FEWEST_FOR_DEPTH:
+        return []
+    depths = (layers for layers in DEPTHS if _work(graph, layers * settings.hops) <= MAX_WORK)
+    return [GnnClassSettings(**given, residual=True, layers=layers) for layers in depths]
 
 
 def for_links(problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSettings:
@@ -34,6 +74,8 @@ def for_links(problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSetting
         recipe = {"scaling": "length", "dropout": 0.2}  # edges enough to pin down each weight
     elif is_sparse(graph.features):
         recipe |= {"scaling": "length", "dropout": 0.7, "edge_dropout": 0.3}
+    else:
+        recipe |= {"edge_masking": 0.3}
     return settings.over(recipe | _pace(graph, graph.n_edges, settings))
 
 
@@ -42,3 +84,8 @@ def _pace(graph: Graph, examples: int, settings: GnnSettings) -> dict[str, Any]:
     size = settings.over({"batch_size": chosen}).batch_size
     steps = -(-examples // size) if size else 1
     return {"batch_size": size, "epochs": max(500 // steps, 10), "patience": max(100 // steps, 3)}
+
+
+def _work(graph: Graph, hops: int) -> int:
+    """The cost of a full batch, counted in messages. A node costs as much as 16 of those."""
+    return hops * (2 * graph.n_edges + 16 * graph.n_nodes)

@@ -1,8 +1,9 @@
 """The losses that train the encoder, for links and for classes."""
 
+import math
+
 import numpy as np
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from hyperbranch.data.graph import Graph
@@ -10,15 +11,17 @@ from hyperbranch.data.problems import ClassProblem, Pairs
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.links import auroc
 from hyperbranch.models.khgcn.network import Encoder
-from hyperbranch.models.khgcn.settings import GnnClassSettings
+from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnSettings
 from hyperbranch.nn.decoders import ClassDecoder, fermi_dirac_loss
 from hyperbranch.training.loop import Learner, in_batches
 
-_FEWEST_CLOSE_EDGES = 2048
+_MIN_CLOSE_EDGES = 2048
+"""κHC takes at least so many edges in a mini-batch."""
+_FOLDS = 4
 
 
 def with_non_edges(graph: Graph, edges: Array, rng: np.random.Generator) -> Array:
-    """(2, pairs): the edges, then as many random pairs, less those that are no non-edges."""
+    """(2, pairs): the edges, then as many random pairs, less any that are edges or loops."""
     drawn = rng.integers(graph.n_nodes, size=(2, len(edges)), dtype=np.int32)
     if len(edges):
         drawn = drawn[:, (graph.adjacency[drawn[0], drawn[1]] == 0) & (drawn[0] != drawn[1])]
@@ -30,21 +33,49 @@ def link_loss(encoder: Encoder, z: Tensor, pairs: Tensor, links: int) -> Tensor:
     return fermi_dirac_loss(squared, links, settings.radius, settings.temperature)
 
 
-class LinkLearner(Learner):
+class _GnnLearner(Learner):
+    settings: GnnSettings
+
+    def schedule(self, done: float) -> float:
+        return (1 + math.cos(math.pi * done)) / 2 if self.settings.schedule == "cosine" else 1.0
+
+    def _batches(self, examples: Array, masking: float, rng: np.random.Generator) -> list[Array]:
+        """With masking, no batch has more than that share of the examples. The rest are inputs."""
+        size = self.settings.batch_size
+        if not masking:
+            return in_batches(examples, size, rng)
+        masked = math.ceil(masking * len(examples))
+        if size:
+            return in_batches(examples, min(size, masked), rng)
+        return [rng.choice(examples, masked, replace=False)]
+
+
+class LinkLearner(_GnnLearner):
+    """The Fermi–Dirac loss over edges and as many random non-edges.
+
+    With `edge_masking`, the edges that a step scores carry no messages in it, just as held-out
+    edges carry none.
+    """
+
     metric = "auroc"
 
-    def __init__(self, encoder: Encoder, graph: Graph, validation: Pairs | None) -> None:
+    def __init__(
+        self, encoder: Encoder, validation: Pairs | None, edge_masking: float = 0.0
+    ) -> None:
         super().__init__()
-        self.encoder, self.graph = encoder, graph
+        self.encoder, self.settings, self.graph = encoder, encoder.settings, encoder.sampler.graph
+        self.edge_masking = edge_masking
         usable = validation is not None and 0 < validation.linked.sum() < len(validation.linked)
         self.validation = validation if usable else None
 
     def batches(self, rng: np.random.Generator) -> list[Array]:
-        return in_batches(self.graph.edges, self.encoder.settings.batch_size, rng)
+        return self._batches(np.arange(self.graph.n_edges), self.edge_masking, rng)
 
     def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
-        z, pairs = self.encoder.rows_for(with_non_edges(self.graph, batch, rng), rng)
-        return link_loss(self.encoder, z, pairs, len(batch))
+        pairs = with_non_edges(self.graph, self.graph.edges[batch], rng)
+        sampler = self.encoder.sampler.without(batch) if self.edge_masking else None
+        z, rows = self.encoder.rows_for(pairs, rng, sampler=sampler)
+        return link_loss(self.encoder, z, rows, len(batch))
 
     def validate(self) -> float | None:
         if self.validation is None:
@@ -54,52 +85,87 @@ class LinkLearner(Learner):
         return auroc(self.validation.linked, -squared.cpu().numpy())
 
 
-class ClassLearner(Learner):
-    """Cross-entropy, plus κHC: the link loss over the `close` edges, those of high curvature."""
+class ClassLearner(_GnnLearner):
+    """Cross-entropy, plus `homophily` times κHC.
 
-    metric = "accuracy"
+    κHC, the paper's curvature-based homophily constraint, is the link loss over the edges whose
+    curvature is above `homophily_threshold`. Its negatives here are random non-edges only.
+
+    With `class_masking`, the training classes are inputs too, except those that a step predicts,
+    as in UniMP (Shi et al. 2021).
+    """
+
+    settings: GnnClassSettings
 
     def __init__(
-        self, encoder: Encoder, problem: ClassProblem, close: Array, settings: GnnClassSettings
+        self, encoder: Encoder, problem: ClassProblem, curvature: Array, settings: GnnClassSettings
     ) -> None:
         super().__init__()
-        self.encoder, self.problem, self.close, self.settings = encoder, problem, close, settings
+        self.encoder, self.problem, self.settings = encoder, problem, settings
+        self.metric = settings.stop_on
+        is_close = (curvature > settings.homophily_threshold) & (settings.homophily > 0)
+        self.close_edges = problem.graph.edges[is_close]
         self.decoder = ClassDecoder(
             settings.dim, len(problem.names), settings.decoder_layers, settings.dropout
         )
 
     def batches(self, rng: np.random.Generator) -> list[Array]:
-        return in_batches(self.problem.train, self.settings.batch_size, rng)
+        return self._batches(self.problem.train, self.settings.class_masking, rng)
 
     def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
-        close = self._close_edges(rng)
-        pairs = with_non_edges(self.problem.graph, close, rng)
-        z, rows = self.encoder.rows_for(np.concatenate([batch, pairs.ravel()]), rng)
-        logits = self.logits(z.index_select(0, rows[: len(batch)]))
-        loss = functional.cross_entropy(logits, self._classes(batch))
-        if not len(close):
+        edges = self._sample_close_edges(rng)
+        pairs = with_non_edges(self.problem.graph, edges, rng)
+        nodes = np.concatenate([batch, pairs.ravel()])
+        z, rows = self.encoder.rows_for(nodes, rng, self.input_classes(batch))
+        logits = self.decoder(z.index_select(0, rows[: len(batch)]))
+        loss = functional.cross_entropy(logits, self._true_classes(batch))
+        if not len(edges):
             return loss
-        constraint = link_loss(self.encoder, z, rows[len(batch) :].view(2, -1), len(close))
+        constraint = link_loss(self.encoder, z, rows[len(batch) :].view(2, -1), len(edges))
         return loss + self.settings.homophily * constraint
 
     def validate(self) -> float | None:
-        """Accuracy. The true classes' mean probability breaks ties, as if it were one more node."""
         nodes = self.problem.validation
         if not len(nodes):
             return None
-        logits = self.logits(self.encoder.all_nodes()[self.encoder.sampler.tensor(nodes.copy())])
-        classes = self._classes(nodes)
-        confidence = logits.softmax(1).gather(1, classes[:, None]).mean()
-        return ((logits.argmax(1) == classes).sum() + confidence).item() / (len(nodes) + 1)
+        z = self.encoder.all_nodes(self.input_classes())
+        logits = self.decoder(z[self.encoder.sampler.tensor(nodes.copy())])
+        true = self._true_classes(nodes)
+        if self.settings.stop_on == "auroc" and len(present := true.unique()) > 1:
+            scores, classes = logits.log_softmax(1).cpu().numpy(), self.problem.classes[nodes]
+            return float(np.mean([auroc(classes == k, scores[:, k]) for k in present.tolist()]))
+        # The true classes' mean probability breaks ties, as if it were one more node.
+        confidence = logits.softmax(1).gather(1, true[:, None]).mean()
+        return ((logits.argmax(1) == true).sum() + confidence).item() / (len(nodes) + 1)
 
-    def logits(self, z: Tensor) -> Tensor:
-        return self.decoder(z)
+    def network(self) -> nn.Module:
+        """The parts that a prediction needs."""
+        return nn.ModuleDict({"encoder": self.encoder, "decoder": self.decoder})
 
-    def _classes(self, nodes: Array) -> Tensor:
-        return torch.as_tensor(self.problem.classes[nodes], device=self.encoder.device)
+    def input_classes(self, masked: Array | None = None) -> Array | None:
+        """Each training node's class, and −1 for `masked` and all other nodes."""
+        if not self.settings.class_masking:
+            return None
+        classes, train = np.full(self.problem.graph.n_nodes, -1), self.problem.train
+        classes[train] = self.problem.classes[train]
+        if masked is not None:
+            classes[masked] = -1
+        return classes
 
-    def _close_edges(self, rng: np.random.Generator) -> Array:
-        most = max(self.settings.batch_size, _FEWEST_CLOSE_EDGES)
-        if not self.settings.batch_size or len(self.close) <= most:
-            return self.close
-        return self.close[rng.integers(len(self.close), size=most)]
+    def embed(self) -> Tensor:
+        """(nodes, dim). A training node's vector comes from a pass that masks its own class."""
+        z = self.encoder.all_nodes(self.input_classes())
+        if self.settings.class_masking:
+            shuffled = np.random.default_rng(0).permutation(self.problem.train)
+            for fold in np.array_split(shuffled, _FOLDS):
+                z[fold] = self.encoder.all_nodes(self.input_classes(fold))[fold]
+        return z
+
+    def _true_classes(self, nodes: Array) -> Tensor:
+        return self.encoder.sampler.tensor(self.problem.classes[nodes])
+
+    def _sample_close_edges(self, rng: np.random.Generator) -> Array:
+        size = max(self.settings.batch_size, _MIN_CLOSE_EDGES)
+        if not self.settings.batch_size or len(self.close_edges) <= size:
+            return self.close_edges
+        return self.close_edges[rng.integers(len(self.close_edges), size=size)]

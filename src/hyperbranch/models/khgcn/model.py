@@ -1,7 +1,7 @@
-"""What the network leaves behind for classes and for links, and the steps that the two share."""
+"""κHGCN (Yang, Zhou, Pan and King 2023) and its rivals, as methods for classes and for links."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -12,30 +12,70 @@ from scipy.sparse import csr_array
 from hyperbranch.data.embedding import Embedding, distance_factors
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
-from hyperbranch.data.stored import Array
+from hyperbranch.data.stored import Array, Stored
+from hyperbranch.errors import InputError
 from hyperbranch.geometry.distance import MAX_RADIUS, cosh_to_squared_distance_
 from hyperbranch.models.base import ClassModel, LinkModel
 from hyperbranch.models.khgcn import defaults
 from hyperbranch.models.khgcn.learners import ClassLearner, LinkLearner
 from hyperbranch.models.khgcn.network import Encoder, has_free_vectors, layer_width
 from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
-from hyperbranch.nn.aggregation import AGGREGATIONS
-from hyperbranch.ricci.curvature import cached_curvature
-from hyperbranch.training.loop import seeded, train
+from hyperbranch.nn.sampler import CURVATURE_RESOLUTION, Sampler
+from hyperbranch.ricci.curvature import cached_curvature, edge_curvature
+from hyperbranch.training.loop import load_weights, seeded, train, weights_of
 from hyperbranch.training.run import Run
+from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_MOST_WEIGHTED_EDGES = 2_000_000
+_MAX_WEIGHTED_EDGES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class SavedNetwork(Stored, stored_as="GnnNetwork"):
+    """What it takes to run a trained network again, on a graph with appended nodes."""
+
+    settings: dict[str, Any]
+    weights: dict[str, Array]
+    curvature_resolution: int
+
+    def sampler(self, graph: Graph, settings: GnnSettings, first_new: int) -> Sampler:
+        """Only the edges that pass messages on to the new nodes get their curvature."""
+        if graph.features is None:
+            raise InputError(
+                "the model reads features, so give the new nodes': --new-features FILE"
+            )
+        curvature = np.zeros(graph.n_edges)
+        if settings.reads_curvature:
+            reached = np.arange(graph.n_nodes) >= first_new
+            for _ in range(settings.layers * settings.hops - 1):
+                reached |= graph.adjacency @ reached > 0
+            edges = np.flatnonzero(reached[graph.edges].any(axis=1))
+            found = edge_curvature(graph, settings.curvature, settings.alpha, only=edges)
+            curvature[edges] = found[edges]
+        return Sampler(
+            graph,
+            curvature,
+            "cpu",
+            self_loops=settings.self_loops,
+            resolution=self.curvature_resolution,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class _Trained:
-    """The network's outputs. They answer every question, so its weights are not kept."""
+    """The network's outputs for the nodes of the fit, which appended nodes do not change."""
 
     points: Embedding
     history: dict[str, list[float]]
     weights: dict[str, csr_array]
+    """The first layer's weights of the edges, by the score that they come from."""
+    network: SavedNetwork | None = field(default=None, kw_only=True)
+    """None with free vectors, which a new node lacks, and in format version 1."""
+
+    @property
+    def inductive(self) -> bool:
+        return self.network is not None
 
     def embedding(self, problem: Problem) -> Embedding:
         return self.points
@@ -46,43 +86,74 @@ class _Trained:
     def edge_weights(self) -> dict[str, Any]:
         return self.weights
 
+    def _saved_network(self) -> SavedNetwork:
+        if self.network is None:
+            raise InputError("this model has no weights for new nodes. Fit again, with features")
+        return self.network
+
 
 @dataclass(frozen=True, eq=False)
 class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
     class_probabilities: Array
 
     settings_class: ClassVar = GnnClassSettings
+    variants_grow: ClassVar = True
     uses_torch: ClassVar = True
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: GnnClassSettings, run: Run) -> Self:
         graph, settings = problem.graph, cls.resolve(problem, settings)
         curvature = _curvature(graph, settings, run, needed=settings.homophily > 0)
-        close = graph.edges[(curvature > settings.homophily_threshold) & (settings.homophily > 0)]
         with seeded(run):
-            encoder = Encoder(graph, curvature, settings, run.device)
-            learner = ClassLearner(encoder, problem, close, settings)
+            sampler = Sampler(graph, curvature, run.device, self_loops=settings.self_loops)
+            encoder = Encoder(sampler, settings, input_classes=_input_classes(problem, settings))
+            learner = ClassLearner(encoder, problem, curvature, settings)
         if settings.pretrain and graph.n_edges:
-            first = settings.model_copy(update={"epochs": settings.pretrain})
-            train(LinkLearner(encoder, graph, None), first, run.part("links"))
+            pretraining = settings.model_copy(update={"epochs": settings.pretrain})
+            train(LinkLearner(encoder, None), pretraining, run.part("links"))
         history = train(learner, settings, run)
         with torch.no_grad():
-            z = encoder.all_nodes()
-            probabilities = learner.logits(z).softmax(1).cpu().numpy()
-            return cls(_points(encoder, z), history, _weights(encoder, graph), probabilities)
+            z = learner.embed()
+            return cls(
+                _points(encoder, z),
+                history,
+                _edge_weights(encoder, learner.input_classes()),
+                learner.decoder(z).softmax(1).cpu().numpy(),
+                network=_save(encoder, learner.network()),
+            )
 
     @classmethod
     def resolve(cls, problem: ClassProblem, settings: GnnClassSettings) -> GnnClassSettings:
         resolved = defaults.for_classes(problem, settings)
-        _announce(problem.graph, settings, resolved)
+        _announce_mini_batches(problem.graph, settings, resolved)
         return resolved
+
+    @classmethod
+    def variants(cls, problem: ClassProblem, settings: GnnClassSettings) -> list[Settings]:
+        return [settings, *defaults.deeper(problem, settings)]
 
     @classmethod
     def memory(cls, problem: ClassProblem, settings: GnnClassSettings) -> int:
         return _memory(problem.graph, defaults.for_classes(problem, settings))
 
+    @torch.no_grad()
     def probabilities(self, problem: ClassProblem) -> Array:
-        return self.class_probabilities
+        graph, known = problem.graph, len(self.class_probabilities)
+        if graph.n_nodes == known:
+            return self.class_probabilities
+        network = self._saved_network()
+        settings = GnnClassSettings(**network.settings)
+        with seeded(Run()):
+            encoder = Encoder(
+                network.sampler(graph, settings, known),
+                settings,
+                input_classes=_input_classes(problem, settings),
+                fitted_nodes=known,
+            )
+            learner = ClassLearner(encoder, problem, np.zeros(graph.n_edges), settings)
+        load_weights(learner.eval().network(), network.weights)
+        z = encoder.all_nodes(learner.input_classes())[known:]
+        return np.vstack([self.class_probabilities, learner.decoder(z).softmax(1).numpy()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +181,21 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     def fit(cls, problem: LinkProblem, settings: GnnLinkSettings, run: Run) -> Self:
         graph, settings = problem.graph, cls.resolve(problem, settings)
         curvature = _curvature(graph, settings, run)
+        sampler = Sampler(graph, curvature, run.device, self_loops=settings.self_loops)
         with seeded(run):
-            encoder = Encoder(graph, curvature, settings, run.device)
-        history = train(LinkLearner(encoder, graph, problem.validation), settings, run)
+            encoder = Encoder(sampler, settings)
+        learner = LinkLearner(encoder, problem.validation, settings.edge_masking)
+        history = train(learner, settings, run)
         with torch.no_grad():
-            points, weights = _points(encoder, encoder.all_nodes()), _weights(encoder, graph)
-        return cls(points, history, weights, settings.radius, settings.temperature, MAX_RADIUS)
+            return cls(
+                _points(encoder, encoder.all_nodes()),
+                history,
+                _edge_weights(encoder),
+                settings.radius,
+                settings.temperature,
+                MAX_RADIUS,
+                network=_save(encoder, encoder),
+            )
 
     @classmethod
     def obstacle(cls, problem: LinkProblem, settings: Any) -> str | None:
@@ -124,7 +204,7 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     @classmethod
     def resolve(cls, problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSettings:
         resolved = defaults.for_links(problem, settings)
-        _announce(problem.graph, settings, resolved)
+        _announce_mini_batches(problem.graph, settings, resolved)
         return resolved
 
     @classmethod
@@ -132,19 +212,41 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
         return _memory(problem.graph, defaults.for_links(problem, settings))
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
-        left, right = self._factors
+        left, right = self._factors(problem.graph)
         first, second = np.sort(pairs, axis=1).T
         return self._scores(np.einsum("pd,pd->p", left[first], right[second]))
 
     def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
-        left, right = self._factors
+        left, right = self._factors(problem.graph)
         return self._scores(left[nodes] @ right.T)
 
+    def _factors(self, graph: Graph) -> tuple[Array, Array]:
+        """The `distance_factors` of the graph's nodes. Those of the last graph are kept."""
+        kept = self._last_factors
+        if (factors := kept.get(graph)) is None:
+            c, z = self.points.c, np.asarray(self.points.nodes, np.float64)
+            if graph.n_nodes > len(z):
+                z = np.vstack([z, self._new_points(graph, len(z))])
+            radii = np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True)
+            factors = distance_factors(
+                z * (self.max_radius / np.maximum(radii, self.max_radius)), c
+            )
+            kept.clear()
+            kept[graph] = factors
+        return factors
+
     @cached_property
-    def _factors(self) -> tuple[Array, Array]:
-        c, z = self.points.c, np.asarray(self.points.nodes, np.float64)
-        radii = np.sqrt(c) * np.linalg.norm(z, axis=1, keepdims=True)
-        return distance_factors(z * (self.max_radius / np.maximum(radii, self.max_radius)), c)
+    def _last_factors(self) -> dict[Graph, tuple[Array, Array]]:
+        return {}
+
+    @torch.no_grad()
+    def _new_points(self, graph: Graph, known: int) -> Array:
+        network = self._saved_network()
+        settings = GnnLinkSettings(**network.settings)
+        with seeded(Run()):
+            encoder = Encoder(network.sampler(graph, settings, known), settings, fitted_nodes=known)
+        load_weights(encoder.eval(), network.weights)
+        return encoder.space.as_ball_tangents(encoder.all_nodes()[known:]).numpy()
 
     def _scores(self, products: Array) -> Array:
         """Works in place, as a block of rows is large."""
@@ -156,44 +258,52 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
 
 
 def _memory(graph: Graph, settings: GnnSettings) -> int:
-    """Weights come with Adam's moments and a best copy. Full batches keep each hop."""
+    """Weights come with Adam's moments and a best copy. A full batch keeps each hop's output."""
     width, depth = layer_width(settings), max(settings.layers * settings.hops, 1)
-    inputs = graph.n_nodes * has_free_vectors(graph, settings) + settings.layers * settings.dim
-    inputs += 0 if graph.features is None else graph.features.shape[1]
-    kept = 3 if settings.batch_size else 10 * depth
+    weight_rows = graph.n_nodes * has_free_vectors(graph, settings) + settings.layers * settings.dim
+    weight_rows += 0 if graph.features is None else graph.features.shape[1]
+    activations = 3 if settings.batch_size else 10 * depth
     entries = 0 if settings.batch_size else 24 * depth * settings.heads * graph.n_edges
-    return 4 * (width * (6 * inputs + kept * graph.n_nodes) + entries)
+    return 4 * (width * (6 * weight_rows + activations * graph.n_nodes) + entries)
 
 
-def _announce(graph: Graph, given: GnnSettings, settings: GnnSettings) -> None:
-    if settings.batch_size != given.batch_size:
+def _announce_mini_batches(graph: Graph, given: GnnSettings, resolved: GnnSettings) -> None:
+    if resolved.batch_size != given.batch_size:
         log.warning(
             "The network has %s edges, so training uses mini-batches of %s with sampled "
             "neighbours. Set batch_size=0 for full batches.",
             f"{graph.n_edges:,}",
-            f"{settings.batch_size:,}",
+            f"{resolved.batch_size:,}",
         )
 
 
 def _curvature(graph: Graph, settings: GnnSettings, run: Run, needed: bool = False) -> Array:
-    """One value an edge. A method that never looks at them gets zeros, for free."""
-    if needed or (
-        settings.layers and "curvature" in AGGREGATIONS[settings.aggregation].score_names
-    ):
+    """One value an edge. A method that never reads them gets zeros, at no cost."""
+    if needed or settings.reads_curvature:
         return cached_curvature(graph, settings.curvature, settings.alpha, jobs=run.jobs)
     return np.zeros(graph.n_edges)
 
 
+def _input_classes(problem: ClassProblem, settings: GnnClassSettings) -> int:
+    return len(problem.names) if settings.class_masking else 0
+
+
+def _save(encoder: Encoder, network: torch.nn.Module) -> SavedNetwork | None:
+    if has_free_vectors(encoder.sampler.graph, encoder.settings):
+        return None
+    return SavedNetwork(encoder.settings.as_dict(), weights_of(network), CURVATURE_RESOLUTION)
+
+
 def _points(encoder: Encoder, z: torch.Tensor) -> Embedding:
-    return Embedding(
-        encoder.space.c(), nodes=encoder.space.as_ball_tangents(z).detach().cpu().numpy()
-    )
+    tangents = encoder.space.as_ball_tangents(z).detach().cpu().numpy()
+    return Embedding(encoder.space.c(), nodes=tangents)
 
 
-def _weights(encoder: Encoder, graph: Graph) -> dict[str, csr_array]:
+def _edge_weights(encoder: Encoder, classes: Array | None = None) -> dict[str, csr_array]:
     """Only the report shows these, and on a huge graph they would be most of the model file."""
-    if graph.n_edges > _MOST_WEIGHTED_EDGES:
+    graph = encoder.sampler.graph
+    if graph.n_edges > _MAX_WEIGHTED_EDGES:
         return {}
     pattern, shape = (graph.adjacency.indices, graph.adjacency.indptr), graph.adjacency.shape
-    found = encoder.first_weights()
-    return {kind: csr_array((values, *pattern), shape) for kind, values in found.items()}
+    found = encoder.first_layer_weights(classes)
+    return {name: csr_array((values, *pattern), shape) for name, values in found.items()}

@@ -1,6 +1,6 @@
-"""The encoder: layers of the one convolution over a graph, whole or in pieces."""
+"""The encoder: a stack of κHGCN's convolutions over one graph, in full batches or mini-batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,6 +21,7 @@ Hop = Callable[[Convolution, Tensor], Tensor]
 """One aggregation, from the vectors of its sources to those of its targets."""
 
 ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU, "none": nn.Identity}
+NORMALISATIONS = {"none": nn.Identity, "batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
 
 
 def has_free_vectors(graph: Graph, settings: GnnSettings) -> bool:
@@ -37,61 +38,109 @@ def layer_width(settings: GnnSettings) -> int:
 
 
 class Encoder(nn.Module):
-    """Gives each node of one graph a tangent vector. The last layer has no activation."""
+    """Gives each node of one graph a tangent vector at the origin.
 
-    def __init__(self, graph: Graph, curvature: Array, settings: GnnSettings, device: str) -> None:
+    With A a layer's aggregation, repeated `hops` times, and W′h the skip connection, a layer is
+
+        f(h) = A(W·h ⊕ b) + W′·h
+
+    A plain stack feeds each layer activation(norm(f(h))) of the one before, and the last layer has
+    no activation. A residual stack maps its input to `dim` columns, and then repeats
+
+        h ← h + dropout(activation(norm(f(h))))
+
+    as in Luo, Shi and Wu (2024). The κHGCN paper has no skip, normalisation or residual.
+
+    The names of the submodules are the keys of saved weights, and must not change.
+
+    Args:
+        sampler: of the graph, with its curvature.
+        input_classes: the number of classes, if known classes are among a node's inputs.
+        fitted_nodes: the number of first nodes whose features set the scaling, by default all.
+    """
+
+    def __init__(
+        self,
+        sampler: Sampler,
+        settings: GnnSettings,
+        *,
+        input_classes: int = 0,
+        fitted_nodes: int | None = None,
+    ) -> None:
         super().__init__()
-        self.settings, self.device = settings, device
-        self.sampler = Sampler(graph, curvature, device)
-        dim, width = settings.dim, layer_width(settings)
-        self.features = self.first = self.free = None
+        self.settings, self.sampler, graph = settings, sampler, sampler.graph
+        dim, width, layers = settings.dim, layer_width(settings), settings.layers
+        input_width = dim if settings.residual else width
+        input_dropout = 0.0 if settings.residual else settings.dropout
+        self.features = self.first = self.free = self.classes = None
         if graph.features is not None and reads_features(graph, settings):
-            self.features = scaled(graph.features, settings.scaling)
-            self.first = Linear(graph.features.shape[1], width, settings.dropout)
+            self.features = scaled(graph.features, settings.scaling, fitted_nodes)
+            self.first = Linear(graph.features.shape[1], input_width, input_dropout)
         if has_free_vectors(graph, settings):
-            self.free = nn.Embedding(graph.n_nodes, width, sparse=settings.batch_size > 0)
+            self.free = nn.Embedding(graph.n_nodes, input_width, sparse=settings.batch_size > 0)
             nn.init.normal_(self.free.weight, std=0.01)
-        self.later = nn.ModuleList(
-            Linear(dim, width, settings.dropout) for _ in range(settings.layers - 1)
-        )
+        if input_classes:
+            self.classes = nn.Embedding(1 + input_classes, input_width)  # row 0 is "unknown"
+            nn.init.xavier_uniform_(self.classes.weight)
+        # In a plain stack, the input's linear map is also the first layer's.
+        hidden_layers = range(layers if settings.residual else layers - 1)
+        self.later = nn.ModuleList(Linear(dim, width, input_dropout) for _ in hidden_layers)
+        normalisation = NORMALISATIONS[settings.normalisation]
+        self.norms = nn.ModuleList(normalisation(dim) for _ in hidden_layers)
         spaces = [
             make_space(settings.space, settings.c, settings.trainable_c)
-            for _ in range(max(settings.layers, 1))
+            for _ in range(max(layers, 1))
         ]
         self.space = spaces[-1]
         options = settings.model_dump(include={"aggregation", "heads", "centroid", "edge_dropout"})
-        self.convolutions = [Convolution(dim, s, **options) for s in spaces[: settings.layers]]
+        self.convolutions = [Convolution(dim, space, **options) for space in spaces[:layers]]
         self.registered = nn.ModuleList(self.convolutions)
         self.activation = ACTIVATIONS[settings.activation]()
 
-    def all_nodes(self) -> Tensor:
-        """(nodes, dim), from all neighbours. With mini-batches each hop runs in blocks."""
-        hop = self._hop_in_blocks if self.settings.batch_size else self._hop_at_once
-        return self._run(self._start(), [hop] * self._depth)
+    def all_nodes(self, classes: Array | None = None, sampler: Sampler | None = None) -> Tensor:
+        """(nodes, dim), from all neighbours. With mini-batches, each hop runs in blocks.
 
-    def rows_for(self, nodes: Array, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Vectors for training, and the row of each of `nodes` among them."""
+        `classes` has each node's class as an input, or −1. `sampler` replaces the encoder's own.
+        """
+        sampler = sampler or self.sampler
+        if self.settings.batch_size:
+            hop: Hop = partial(_hop_in_blocks, sampler)
+        else:
+            hop = partial(_hop, sampler.whole)
+        return self._stack(self._inputs(None, classes), [hop] * self._depth)
+
+    def rows_for(
+        self,
+        nodes: Array,
+        rng: np.random.Generator,
+        classes: Array | None = None,
+        sampler: Sampler | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Vectors for a training step, and the row of each of `nodes` among them."""
+        sampler = sampler or self.sampler
         if not self.settings.batch_size:
-            return self.all_nodes(), self.sampler.tensor(nodes.astype(np.int32, order="C"))
-        wanted, rows = np.unique(nodes, return_inverse=True)
-        blocks = self.sampler.hops(wanted, self._depth, self.settings.neighbours, rng)
-        start = self._start(blocks[0].sources if blocks else wanted)
-        z = self._run(start, [partial(_hop, block) for block in blocks])
-        return z, self.sampler.tensor(rows.astype(np.int32, order="C"))
+            z, rows = self.all_nodes(classes, sampler), nodes
+        else:
+            wanted, rows = np.unique(nodes, return_inverse=True)
+            blocks = sampler.hops(wanted, self._depth, self.settings.neighbours, rng)
+            inputs = self._inputs(blocks[0].sources if blocks else wanted, classes)
+            z = self._stack(inputs, [partial(_hop, block) for block in blocks])
+        return z, sampler.tensor(rows.astype(np.int32, order="C"))
 
-    def first_weights(self) -> dict[str, Array]:
+    def first_layer_weights(self, classes: Array | None = None) -> dict[str, Array]:
         """The first layer's learned weights, in the order of the adjacency's entries."""
         found: dict[str, list[Array]] = {}
         for convolution in self.convolutions[:1]:
-            h = convolution.add_bias(self._start()[:, : self.settings.dim])
+            u = self._inputs(None, classes)
+            h = (self.later[0](u) if self.settings.residual else u)[:, : self.settings.dim]
+            if self.settings.bias_position == "before":
+                h = convolution.add_bias(h)
             for block in self.sampler.blocks():
-                neighbours = block.neighbours
-                proper = neighbours.rows != neighbours.columns
-                for kind, weights in convolution.learned_weights(
-                    self._sources(block, h), neighbours
-                ).items():
-                    found.setdefault(kind, []).append(weights[proper].cpu().numpy())
-        return {kind: np.concatenate(parts) for kind, parts in found.items()}
+                neighbours, sources = block.neighbours, self.sampler.tensor(block.sources)
+                not_loop = neighbours.rows != neighbours.columns
+                for name, weights in convolution.learned_weights(h[sources], neighbours).items():
+                    found.setdefault(name, []).append(weights[not_loop].cpu().numpy())
+        return {name: np.concatenate(parts) for name, parts in found.items()}
 
     @property
     def _depth(self) -> int:
@@ -100,42 +149,67 @@ class Encoder(nn.Module):
     @cached_property
     def _all_features(self) -> Tensor | SparseRows:
         assert self.features is not None
-        return as_input(self.features, self.device)
+        return as_input(self.features, self.sampler.device)
 
-    def _start(self, nodes: Array | None = None) -> Tensor:
+    def _inputs(self, nodes: Array | None, classes: Array | None) -> Tensor:
         """The first linear map of some nodes, or of all. A free vector is a row of its weights."""
-        parts = []
+        sampler, terms = self.sampler, []
         if self.first is not None and self.features is not None:
-            x = self._all_features if nodes is None else as_input(self.features[nodes], self.device)
-            parts.append(self.first(x))
+            if nodes is None:
+                terms.append(self.first(self._all_features))
+            else:
+                terms.append(self.first(as_input(self.features[nodes], sampler.device)))
         if self.free is not None:
-            free = self.free.weight if nodes is None else self.free(self.sampler.tensor(nodes))
-            parts.append(dropout(free, self.settings.dropout, self.training))
-        return sum(parts[1:], parts[0])
+            free = self.free.weight if nodes is None else self.free(sampler.tensor(nodes))
+            terms.append(dropout(free, self.settings.dropout, self.training))
+        if self.classes is not None and classes is not None:
+            known = classes if nodes is None else classes[nodes]
+            terms.append(self.classes(sampler.tensor(known + 1)))
+        return sum(terms[1:], terms[0])
 
-    def _run(self, u: Tensor, hops: Sequence[Hop]) -> Tensor:
-        dim, skip, remaining = self.settings.dim, self.settings.skip, iter(hops)
+    def _stack(self, h: Tensor, hops: Sequence[Hop]) -> Tensor:
+        remaining = iter(hops)
+        if self.settings.residual:
+            for linear, convolution, norm in zip(
+                self.later, self.convolutions, self.norms, strict=True
+            ):
+                update = self.activation(
+                    _normalised(norm, self._layer(convolution, linear(h), remaining))
+                )
+                h = h[: len(update)] + dropout(update, self.settings.dropout, self.training)
+            return h
         for layer, convolution in enumerate(self.convolutions):
             if layer:
-                u = self.later[layer - 1](self.activation(u))
-            u, own = u.split(dim, 1) if skip == "linear" else (u, u)
+                h = self.later[layer - 1](self.activation(_normalised(self.norms[layer - 1], h)))
+            h = self._layer(convolution, h, remaining)
+        return h
+
+    def _layer(self, convolution: Convolution, u: Tensor, hops: Iterator[Hop]) -> Tensor:
+        """f(h), from the linear map u of h. Each hop leaves fewer rows in a mini-batch."""
+        settings = self.settings
+        u, own = u.split(settings.dim, 1) if settings.skip == "linear" else (u, u)
+        if settings.bias_position == "before":
             u = convolution.add_bias(u)
-            for _ in range(self.settings.hops):
-                u = next(remaining)(convolution, u)
-            if skip != "none":
-                u = u + own[: len(u)]
-        return u
+        for _ in range(settings.hops):
+            u = next(hops)(convolution, u)
+        if settings.bias_position == "after":
+            u = convolution.add_bias(u)
+        return u if settings.skip == "none" else u + own[: len(u)]
 
-    def _sources(self, block: Block, h: Tensor) -> Tensor:
-        return h.index_select(0, self.sampler.tensor(block.sources))
 
-    def _hop_at_once(self, convolution: Convolution, h: Tensor) -> Tensor:
-        return _hop(self.sampler.whole, convolution, h)
-
-    def _hop_in_blocks(self, convolution: Convolution, h: Tensor) -> Tensor:
-        blocks = self.sampler.blocks()
-        return torch.cat([_hop(block, convolution, self._sources(block, h)) for block in blocks])
+def _normalised(norm: nn.Module, h: Tensor) -> Tensor:
+    """A batch of one node has no variance, and PyTorch refuses to train on it."""
+    return norm(h.expand(2, -1))[:1] if len(h) == 1 else norm(h)
 
 
 def _hop(block: Block, convolution: Convolution, h: Tensor) -> Tensor:
     return convolution(h, block.neighbours)
+
+
+def _hop_in_blocks(sampler: Sampler, convolution: Convolution, h: Tensor) -> Tensor:
+    return torch.cat(
+        [
+            _hop(block, convolution, h.index_select(0, sampler.tensor(block.sources)))
+            for block in sampler.blocks()
+        ]
+    )

@@ -5,14 +5,17 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from hyperbranch.nn.aggregation import AggregationName
+from hyperbranch.nn.aggregation import AGGREGATIONS, AggregationName
 from hyperbranch.nn.curved import SpaceName
 from hyperbranch.ricci.curvature import CurvatureMethod
 from hyperbranch.training.loop import TrainingSettings
 
 
 class GnnSettings(TrainingSettings):
-    """What the user leaves unset, `defaults.py` may choose to suit the data."""
+    """What the user leaves unset, `defaults.py` may choose to suit the data.
+
+    A setting that is added must default to the earlier behaviour here, as saved networks lack it.
+    """
 
     dim: int = Field(16, ge=1)
     layers: int = Field(1, ge=0)
@@ -24,6 +27,10 @@ class GnnSettings(TrainingSettings):
     heads: int = Field(1, ge=1)
     centroid: bool = False
     skip: Literal["none", "add", "linear"] = "none"
+    self_loops: bool = True
+    residual: bool = False
+    normalisation: Literal["none", "batch", "layer"] = "none"
+    bias_position: Literal["before", "after"] = "before"
     activation: Literal["relu", "elu", "none"] = "relu"
     curvature: CurvatureMethod = "ollivier"
     alpha: float = Field(0.5, ge=0, lt=1)
@@ -35,6 +42,12 @@ class GnnSettings(TrainingSettings):
     temperature: float = Field(1.0, gt=0)
     batch_size: int = Field(0, ge=0)
     neighbours: int = Field(10, ge=1)
+    schedule: Literal["constant", "cosine"] = "constant"
+
+    @property
+    def reads_curvature(self) -> bool:
+        scores = AGGREGATIONS[self.aggregation].score_names
+        return self.layers > 0 and "curvature" in scores
 
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)
@@ -45,6 +58,8 @@ class GnnSettings(TrainingSettings):
 
 
 class GnnLinkSettings(GnnSettings):
+    edge_masking: float = Field(0.0, ge=0, lt=1)
+
     search: ClassVar[Mapping[str, Sequence[Any]]] = {
         "learning_rate": (0.01, 0.02),
         "dropout": (0.0, 0.2, 0.5, 0.7),
@@ -53,6 +68,7 @@ class GnnLinkSettings(GnnSettings):
         "weight_decay": (0.0, 1e-4, 1e-3),
         "skip": ("none", "add", "linear"),
         "free_vectors": (False, True),
+        "edge_masking": (0.0, 0.3),
     }
 
 
@@ -61,6 +77,8 @@ class GnnClassSettings(GnnSettings):
     homophily_threshold: float = -0.5
     decoder_layers: int = Field(1, ge=1)
     pretrain: int = Field(0, ge=0)
+    class_masking: float = Field(0.0, ge=0, lt=1)
+    stop_on: Literal["accuracy", "auroc"] = "accuracy"
 
     search: ClassVar[Mapping[str, Sequence[Any]]] = {
         "learning_rate": (0.01, 0.02),
