@@ -182,8 +182,8 @@ def test_random_lists_have_the_degrees_of_the_list_and_no_repeats():
 def test_solvers_agree_with_the_exact_fits(graph):
     rows = sparse.csr_array(source_rows(graph)["network"])
     members = np.isin(graph.ids, group(0)).astype(np.float32)
-    kernel, dense = methods.cosine_kernel(rows), (rows @ rows.T).toarray()
-    exact = dense @ np.linalg.solve(dense + np.diag(np.where(members, 0.3, 2.0)), members)
+    kernel, dense = methods.linear_kernel(rows), (rows @ rows.T).toarray()
+    exact = dense @ np.linalg.solve(dense + np.diag(np.where(members, 1.0, 4.0)), members)
     assert methods.kernel_ridge(kernel, members[:, None])[:, 0] == pytest.approx(exact, abs=0.02)
     fitted = LogisticRegression(class_weight="balanced").fit(rows, members)
     found = methods.logistic_regression(kernel, members[:, None])[:, 0]

@@ -17,19 +17,18 @@ from scipy.special import expit
 from hyperbranch.data.sources import Matrix, Source
 from hyperbranch.data.stored import Array
 from hyperbranch.models.diffusion import diffuse
-from hyperbranch.models.sources import network_rows
+from hyperbranch.runtime import compiled
 
 Kernel: TypeAlias = Callable[[Array], Array]
 """Multiplies columns by the nodes' (nodes, nodes) similarities."""
 
-_KERNEL_SHARPNESS, _WALK_SHARPNESS = 1.5, 6.0
+_KERNEL_POWER, _WALK_POWER = 1.5, 6.0
 """The powers to which strengths are raised. A walk does best on the strongest edges alone."""
 _FURTHER_SOURCE = 0.4
 """What a further source counts for beside the network, until a list shows otherwise."""
-_MEMBER_RIDGE, _OTHER_RIDGE, _RIDGE_STEPS = 0.3, 2.0, 8
+_MEMBER_RIDGE, _OTHER_RIDGE, _RIDGE_STEPS = 1.0, 4.0, 8
 _INTERCEPT, _NEWTON_STEPS, _STEPS_PER_NEWTON = -3.0, 3, 4
 _RESTART, _HOPS = 0.3, 5
-_PRIOR = (0.45, 0.4, 0.15)
 
 
 @dataclass(frozen=True)
@@ -42,27 +41,47 @@ class ListMethod:
 
 def list_methods(sources: Sequence[Source]) -> list[ListMethod]:
     """The methods for these sources, of which the network is the first. All lists share them."""
-    kernels = [cosine_kernel(_rows(source)) for source in sources]
+    kernels = [
+        linear_kernel(adjacency_rows(s.rows) if s.kind == "network" else s.rows) for s in sources
+    ]
     shares = [1.0] + [_FURTHER_SOURCE] * (len(sources) - 1)
 
     def summed(columns: Array) -> Array:
         return np.sum([share * k(columns) for share, k in zip(shares, kernels, strict=True)], 0)
 
-    return [
-        *(
-            ListMethod(
-                f"kernel ridge on {source.name}", partial(kernel_ridge, k), _PRIOR[0] * share
-            )
-            for source, k, share in zip(sources, kernels, shares, strict=True)
-        ),
-        ListMethod("logistic regression", partial(logistic_regression, summed), _PRIOR[1]),
-        ListMethod("random walk", partial(random_walk, walk_step(sources[0].rows)), _PRIOR[2]),
+    methods = [
+        ListMethod("kernel ridge", partial(kernel_ridge, summed), 0.45),
+        ListMethod("logistic regression", partial(logistic_regression, summed), 0.4),
+        ListMethod("random walk", partial(random_walk, walk_step(sources[0].rows)), 0.15),
     ]
+    if len(sources) > 1:  # so that a list can follow the one source that explains it
+        methods += [
+            ListMethod(f"kernel ridge on {source.name}", partial(kernel_ridge, kernel), 0.0)
+            for source, kernel in zip(sources, kernels, strict=True)
+        ]
+    return methods
 
 
-def cosine_kernel(rows: Matrix) -> Kernel:
-    transposed = sparse.csr_array(rows.T) if sparse.issparse(rows) else rows.T
-    return lambda columns: rows @ (transposed @ columns)
+def adjacency_rows(strengths: Matrix) -> sparse.csr_array:
+    """The rows of (W + I)·D^−¼, each divided by the square root of its length.
+
+    That is halfway to cosines, which overrate nodes of one or two edges, from plain rows, which
+    overrate hubs. The mean squared length is 1, as for every other source.
+    """
+    has_edges = (np.diff(strengths.indptr) > 0).astype(np.float32)
+    weights = strengths**_KERNEL_POWER + sparse.diags_array(has_edges)
+    rows = weights @ sparse.diags_array(np.maximum(weights.sum(axis=0), 1) ** -0.25)
+    lengths = np.sqrt((rows * rows).sum(axis=1))
+    mean = lengths.sum() / max(has_edges.sum(), 1)
+    scale = sparse.diags_array(np.maximum(lengths * mean, 1e-12) ** -0.5)
+    return sparse.csr_array(scale @ rows, dtype=np.float32)
+
+
+def linear_kernel(rows: Matrix) -> Kernel:
+    if isinstance(rows, np.ndarray):
+        return lambda columns: rows @ (rows.T @ columns)
+    transposed = sparse.csr_array(rows.T)
+    return lambda columns: _multiply(rows, _multiply(transposed, columns))
 
 
 def kernel_ridge(kernel: Kernel, members: Array) -> Array:
@@ -94,7 +113,7 @@ def logistic_regression(kernel: Kernel, members: Array) -> Array:
 
 def walk_step(strengths: Matrix) -> sparse.csr_array:
     """D^−½·W·D^−½. Unlike the plain transition matrix, it does not lead every walk to the hubs."""
-    weights = strengths.astype(np.float64) ** _WALK_SHARPNESS
+    weights = strengths.astype(np.float64) ** _WALK_POWER
     scale = sparse.diags_array(np.maximum(weights.sum(axis=1), 1e-12) ** -0.5)
     return sparse.csr_array(scale @ weights @ scale, dtype=np.float32)
 
@@ -102,10 +121,6 @@ def walk_step(strengths: Matrix) -> sparse.csr_array:
 def random_walk(step: sparse.csr_array, members: Array) -> Array:
     """A random walk with restart at the members."""
     return diffuse(step, members, _HOPS, _RESTART)
-
-
-def _rows(source: Source) -> Matrix:
-    return network_rows(source.rows, _KERNEL_SHARPNESS) if source.kind == "network" else source.rows
 
 
 def _conjugate_gradients(
@@ -132,3 +147,27 @@ def _conjugate_gradients(
 def _dots(left: Array, right: Array) -> Array:
     """Each column's dot product, kept above zero for a column that is already solved."""
     return np.maximum(np.einsum("ij,ij->j", left, right), 1e-20)
+
+
+def _multiply(matrix: sparse.csr_array, columns: Array) -> Array:
+    return _sparse_product(matrix.indptr, matrix.indices, matrix.data, columns)
+
+
+@compiled.kernel(fastmath=True)
+def _sparse_product(starts: Array, indices: Array, values: Array, columns: Array) -> Array:
+    """Twice as fast as SciPy's, as it adds four rows of `columns` for each write."""
+    product = np.zeros((len(starts) - 1, columns.shape[1]), np.float32)
+    for row in range(len(product)):
+        sums, at, end = product[row], starts[row], starts[row + 1]
+        while at + 4 <= end:
+            a, b = columns[indices[at]], columns[indices[at + 1]]
+            c, d = columns[indices[at + 2]], columns[indices[at + 3]]
+            p, q, r, s = values[at], values[at + 1], values[at + 2], values[at + 3]
+            for column in range(len(sums)):
+                sums[column] += p * a[column] + q * b[column] + r * c[column] + s * d[column]
+            at += 4
+        for rest in range(at, end):
+            a, p = columns[indices[rest]], values[rest]
+            for column in range(len(sums)):
+                sums[column] += p * a[column]
+    return product

@@ -15,12 +15,13 @@ from hyperbranch.data.sources import Source
 from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_labelling
 from hyperbranch.io.lists import read_lists
+from hyperbranch.io.outputs import check_output_path
 from hyperbranch.io.read import read_annotations, read_graph, read_taxonomy
 from hyperbranch.models.sources import all_sources
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.lists.candidates import Expander
-from hyperbranch.tasks.lists.outputs import write_expansions
+from hyperbranch.tasks.lists.outputs import FORMATS, write_expansions
 from hyperbranch.tasks.top import Top, check_room, count_top
 
 log = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ def expand(
     one more source. `output` also writes the table, an .html page or a .graphml subnetwork.
     """
     count_top(top, 1)
+    check_output_path(output, FORMATS, [graph, lists, taxonomy, annotations, *inputs.values()])
     graph = read_graph(graph, weights=weights, jobs=jobs, **inputs)
     problem = _read_labels(graph, taxonomy, annotations, namespace, evidence, hints)
     graph = graph if problem is None else problem.graph

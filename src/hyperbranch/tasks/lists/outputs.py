@@ -13,6 +13,7 @@ from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted
 from hyperbranch.io.atomic import format_suffix
+from hyperbranch.io.outputs import TABLES
 from hyperbranch.io.write import write_table
 from hyperbranch.io.write_graphml import write_graphml
 from hyperbranch.report.page import write_page
@@ -20,6 +21,7 @@ from hyperbranch.report.parts import Choice, Network, Part, Table
 from hyperbranch.tasks.lists.candidates import Expansion
 from hyperbranch.tasks.lists.enrichment import FALSE_DISCOVERY_RATE, Enrichment
 
+FORMATS = (*TABLES, ".html", ".graphml")
 _DRAWN_LISTS, _DRAWN_CANDIDATES = 100, 50
 _ROLES = pd.CategoricalDtype(["member", "candidate"])
 _MEANINGS = {

@@ -1,0 +1,183 @@
+"""`expand` beside the random walk and GenePlexus's regression, on several kinds of list."""
+
+import resource
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+import hyperbranch as hb
+from benchmarks.common import DATA, command, labelling, network, print_table, remembered, score
+from hyperbranch.io.inputs import read_labelling
+from hyperbranch.io.lists import read_lists
+from hyperbranch.models.diffusion import diffuse
+from hyperbranch.models.sources import source_rows, strengths
+
+YEAST = DATA / "yeast"
+STRING = YEAST / "4932.protein.physical.links.v12.0.txt.gz"
+ALIASES = YEAST / "4932.protein.aliases.v12.0.txt.gz"
+FURTHER = [YEAST / "Costanzo-2016.txt.gz", YEAST / "Hu-2007.txt.gz"]
+YEAST_LISTS = DATA / "yeast-lists" / "lists.gmt"
+TOP, LISTS = 500, 30
+
+
+@dataclass(frozen=True)
+class Case:
+    graph: hb.Graph
+    given: dict[str, np.ndarray]
+    """The nodes of each list that a method sees."""
+    hidden: dict[str, np.ndarray] | None = None
+    """Those that it must find, or None where the data's own script holds them."""
+
+
+def yeast(*networks: Path) -> Case:
+    graph = hb.read_graph(STRING, weights="strength", aliases=ALIASES, networks=networks)
+    return Case(graph, {each.name: each.nodes for each in read_lists(YEAST_LISTS, graph)})
+
+
+def split(graph: hb.Graph, groups: list[np.ndarray], given: int | None = None) -> Case:
+    """A sample of the groups, each with a third of its nodes hidden, or all but `given`."""
+    rng, case = np.random.default_rng(0), Case(graph, {}, {})
+    for number in rng.permutation(len(groups))[:LISTS]:
+        nodes, name = rng.permutation(groups[number]), f"list-{number}"
+        cut = given or len(nodes) - len(nodes) // 3
+        case.given[name], case.hidden[name] = np.split(nodes, [cut])
+    return case
+
+
+def classes(graph: hb.Graph, path: Path) -> list[np.ndarray]:
+    table = pd.read_csv(path, sep="\t", dtype=str)
+    table["node"] = pd.Index(graph.ids).get_indexer(table["node"])
+    return [nodes.to_numpy() for _, nodes in table.query("node >= 0").groupby("class")["node"]]
+
+
+def complexes() -> Case:
+    graph = hb.read_graph(YEAST / "Krogan-2006.txt.gz")
+    return split(graph, [each for each in classes(graph, YEAST / "complexes.tsv") if len(each) > 6])
+
+
+def cora() -> Case:
+    graph = network("cora")
+    return split(graph, classes(graph, DATA / "cora" / "classes.tsv") * 3, given=20)
+
+
+def labels(dataset: str, fewest: int, most: int) -> Case:
+    """The nodes that have edges, under each label that has from `fewest` to `most` of them."""
+    problem = read_labelling(network(dataset), **labelling(dataset))
+    linked = problem.graph.degrees > 0
+    members = sparse.csr_array(problem.closure.T)
+    groups = {tuple(row[linked[row]]) for row in np.split(members.indices, members.indptr[1:-1])}
+    return split(problem.graph, [np.array(g) for g in sorted(groups) if fewest <= len(g) <= most])
+
+
+CASES: dict[str, Callable[[], Case]] = {
+    "yeast-lists": yeast,
+    "yeast-lists, three networks": partial(yeast, *FURTHER),
+    "complexes": complexes,
+    "phenotypes": partial(labels, "hpo", 15, 300),
+    "pathways": partial(labels, "gene-pathway", 15, 300),
+    "topics": partial(labels, "dblp", 15, 300),
+    "Cora": cora,
+}
+
+
+@cache
+def load(name: str) -> Case:
+    return CASES[name]()
+
+
+def walk(graph: hb.Graph, members: np.ndarray) -> np.ndarray:
+    """With restart, on the sum of the weighted networks."""
+    further = [source.rows for source in graph.sources if source.kind == "network"]
+    weights = sum(further, strengths(graph)) ** 2
+    step = weights @ sparse.diags_array(1 / np.maximum(weights.sum(axis=0), 1e-12))
+    return diffuse(step, members.astype(np.float32), hops=20, restart=0.5)
+
+
+def regressions(rows: sparse.csr_array, members: np.ndarray, **options: str) -> np.ndarray:
+    models = (LogisticRegression(**options).fit(rows, column) for column in members.T)
+    return np.column_stack([model.decision_function(rows) for model in models])
+
+
+def geneplexus(graph: hb.Graph, members: np.ndarray) -> np.ndarray:
+    """L2 logistic regression on the rows of the weighted adjacency matrices, side by side."""
+    further = [source.rows for source in graph.sources if source.kind == "network"]
+    return regressions(sparse.hstack([strengths(graph), *further], format="csr"), members)
+
+
+def balanced(graph: hb.Graph, members: np.ndarray) -> np.ndarray:
+    """That regression with balanced classes, on the normalised rows of every source."""
+    rows = sparse.hstack(list(map(sparse.csr_array, source_rows(graph).values())), format="csr")
+    return regressions(rows, members, class_weight="balanced")
+
+
+RIVALS = {"random walk": walk, "GenePlexus's regression": geneplexus, "the same, tuned": balanced}
+
+
+def rival_ranking(case: Case, method: str) -> pd.DataFrame:
+    everyone = np.arange(case.graph.n_nodes)
+    members = np.column_stack([np.isin(everyone, nodes) for nodes in case.given.values()])
+    scores = np.where(members, -np.inf, RIVALS[method](case.graph, members))
+    tables = []
+    for name, column in zip(case.given, scores.T, strict=True):
+        best = np.argsort(-column, kind="stable")[:TOP]
+        tables.append(
+            pd.DataFrame({"list": name, "node": case.graph.ids[best], "score": column[best]})
+        )
+    return pd.concat(tables)
+
+
+def mean_ap(case: Case, ranking: pd.DataFrame) -> float:
+    """Over each list's best 500, as the data's own script has it."""
+    if case.hidden is None:
+        return score("lists", "yeast-lists", ranking[["list", "node", "score"]])["ap"]
+    precisions = []
+    for name, nodes in ranking.groupby("list")["node"]:
+        ranks = 1 + np.flatnonzero(nodes.isin(case.graph.ids[case.hidden[name]]))
+        precisions.append((np.arange(1, len(ranks) + 1) / ranks).sum() / len(case.hidden[name]))
+    return float(np.mean(precisions))
+
+
+def measure(name: str, method: str) -> dict[str, float]:
+    case = load(name)
+    if method in RIVALS:
+        return {"ap": mean_ap(case, rival_ranking(case, method))}
+    lists = {title: case.graph.ids[nodes] for title, nodes in case.given.items()}
+    ranking = hb.expand(case.graph, lists, top=TOP)
+    promised = ranking.groupby("list")[["list_ap", "chance_ap"]].first().mean()
+    return {"ap": mean_ap(case, ranking), "lists": len(lists), **promised}
+
+
+def cost(lists: int) -> list[float]:
+    """The CPU seconds and the GB of the command, from the publishers' files."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "lists.gmt"
+        path.write_text("".join(YEAST_LISTS.read_text().splitlines(keepends=True)[:lists]))
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        _, memory = command("expand", STRING, "--aliases", ALIASES, "--lists", path, "--jobs", 1)
+        return [sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, memory]
+
+
+if __name__ == "__main__":
+    rows = []
+    for name in sys.argv[1:] or CASES:
+        cells = {m: remembered("lists", measure, name, m) for m in ["expand", *RIVALS]}
+        print(name, cells, file=sys.stderr)
+        rows.append(
+            {"mean AP": name, "lists": cells["expand"]["lists"]}
+            | {method: f"{cell['ap']:.3f}" for method, cell in cells.items()}
+            | {column: f"{cells['expand'][column]:.3f}" for column in ("list_ap", "chance_ap")}
+        )
+    print_table(rows)
+    costs = {lists: remembered("lists-cost", cost, lists) for lists in (1, 60)}
+    print_table([
+        {"lists": lists, "CPU seconds": f"{seconds:.0f}", "GB": f"{memory:.1f}"}
+        for lists, (seconds, memory) in costs.items()
+    ])  # fmt: skip
