@@ -63,3 +63,12 @@ def test_every_unknown_name_and_empty_list_is_reported(caplog):
 def test_unusable_file_is_refused_with_its_cause(text, message, write):
     with pytest.raises(hb.InputError, match=message):
         members(write("hits.txt", text))
+
+
+def test_names_match_as_in_a_query_and_a_shared_one_shows_its_candidates(caplog):
+    graph = hb.read_graph([("A", "B"), ("B", "C")], aliases=[("A", "x"), ("B", "x")])
+    found = read_lists({"hits": ["c", "x"], "Hits": ["A"]}, graph)
+    assert [list(graph.ids[each.nodes]) for each in found] == [["C"], ["A"]]
+    assert "another letter case: c is C" in caplog.text
+    assert "'x' is ambiguous: it fits A, B" in caplog.text
+    assert "such as 'hits' and 'Hits'" in caplog.text

@@ -191,6 +191,11 @@ def test_two_kinds_of_id_for_one_node_get_a_notice():
     assert "1 pair of nodes that an alias joins, such as 4932.YAL001C and YAL001C" in told(graph)
 
 
+def test_paralogs_that_share_an_id_as_alias_are_not_taken_for_one_node():
+    aliases = [("1.A", "1.A"), ("1.B", "1.A")]
+    assert "an alias joins" not in told(hb.read_graph([("1.A", "1.B")], aliases=aliases))
+
+
 def test_shared_alias_matches_the_node_whose_string_id_it_is():
     ids = ["4932.YDR418W", "4932.YEL054C"]
     graph = hb.read_graph(

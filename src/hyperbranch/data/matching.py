@@ -86,7 +86,9 @@ def with_aliases(
     everything = np.ones(len(nodes), bool)
     kept = summary.drop_rows(everything, nodes < 0, "not a node of the network", show, routine=True)
     graph = _with_other_names(graph, aliases[kept], nodes[kept])
-    summary.drop_rows(kept, find_aliases(graph, aliases) == AMBIGUOUS, SEVERAL, show, routine=True)
+    ambiguous = find_aliases(graph, aliases) == AMBIGUOUS
+    summary.drop_rows(kept, ambiguous, SEVERAL, show, routine=True)
+    nodes[ambiguous] = AMBIGUOUS  # STRING lists an id as an alias of itself and of its paralogs
     if shared := graph.shared_aliases:
         summary.notes.append(
             f"names that fit several nodes: {len(shared):,} of {len(pd.unique(aliases[kept])):,}, "

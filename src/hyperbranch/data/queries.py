@@ -11,7 +11,7 @@ from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, fold, look_up, objects
 from hyperbranch.data.matching import alias_pairs, find_nodes
 from hyperbranch.data.stored import Array
-from hyperbranch.data.summary import listed
+from hyperbranch.data.summary import counted, listed
 from hyperbranch.data.taxonomy import Taxonomy
 
 _MAX_SUGGESTED = 50
@@ -37,6 +37,14 @@ def find_query_labels(taxonomy: Taxonomy, names: Array) -> Array:
     labels[lost] = look_up(names[lost], taxonomy.names, np.arange(taxonomy.n_labels))
     _match_folded(names, labels, _own_spellings(taxonomy.ids, taxonomy.names))
     return labels
+
+
+def case_notice(graph: Graph, names: Array, nodes: Array) -> list[str]:
+    """A sentence on the names that `find_query_nodes` matched in another letter case, if any."""
+    if not len(rows := np.flatnonzero((nodes >= 0) & (find_nodes(graph, names) < 0))):
+        return []
+    name, node = names[rows[0]], graph.shown[nodes[rows[0]]]
+    return [f"matched {counted(len(rows), 'name')} in another letter case: {name} is {node}"]
 
 
 def explain_nodes(graph: Graph, names: Array, nodes: Array) -> list[str]:

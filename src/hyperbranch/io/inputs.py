@@ -23,6 +23,7 @@ from hyperbranch.data.ids import (
 from hyperbranch.data.matching import admit_nodes, find_nodes
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.queries import (
+    case_notice,
     explain_labels,
     explain_nodes,
     find_query_labels,
@@ -154,11 +155,7 @@ def _query_nodes(table: Table, graph: Graph) -> tuple[Array, list[str]]:
     """(rows, 1 or 2) the nodes that a table names, and a sentence for each name that fails."""
     names = _names(table).ravel()
     nodes = find_query_nodes(graph, names)
-    if len(folded := np.flatnonzero((nodes >= 0) & (find_nodes(graph, names) < 0))):
-        name, node = names[folded[0]], graph.shown[nodes[folded[0]]]
-        table.summary.notes.append(
-            f"matched {counted(len(folded), 'name')} in another letter case: {name} is {node}"
-        )
+    table.summary.notes += case_notice(graph, names, nodes)
     nodes = nodes.reshape(len(table), -1).astype(np.int32)
     return nodes, _failures(table, nodes, partial(explain_nodes, graph))
 

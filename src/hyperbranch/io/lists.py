@@ -9,9 +9,16 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.graph import Graph
-from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, date_notice, first_rows, objects
-from hyperbranch.data.matching import SEVERAL, find_nodes
-from hyperbranch.data.queries import find_query_nodes
+from hyperbranch.data.ids import (
+    AMBIGUOUS,
+    UNKNOWN,
+    date_notice,
+    first_rows,
+    lookalike_notice,
+    objects,
+)
+from hyperbranch.data.matching import SEVERAL
+from hyperbranch.data.queries import case_notice, explain_nodes, find_query_nodes
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, listed
 from hyperbranch.errors import InputError
@@ -22,7 +29,7 @@ from hyperbranch.io.readers.layout import find_layout
 from hyperbranch.io.readers.table import is_path, read_table
 from hyperbranch.io.readers.text import Text
 
-_MAX_LISTED = 1000
+_MAX_LISTED, _MAX_EXPLAINED = 1000, 20
 _UNNAMED = "list"
 
 
@@ -62,11 +69,9 @@ def read_lists(source: Any, graph: Graph, among: str = "the network") -> list[No
                 *date_notice(rows.names),
             ])
         )  # fmt: skip
-    for code, reason in (UNKNOWN, f"not in {among}"), (AMBIGUOUS, SEVERAL):
-        if len(skipped := pd.unique(rows.names[nodes == code])):
-            summary.notes.append(f"skipped as {reason}: {listed(skipped, _MAX_LISTED)}")
-    summary.notes += date_notice(rows.names[nodes == UNKNOWN])
     numbers, titles = pd.factorize(rows.lists)
+    summary.notes += _name_notices(graph, rows.names, nodes, among)
+    summary.notes += lookalike_notice(titles, "list name")
     first = first_rows(numbers * np.int64(graph.n_nodes) + np.where(nodes < 0, -(2**62), nodes))
     repeated = first != np.arange(len(nodes))
     kept = np.flatnonzero(summary.drop_rows(nodes >= 0, repeated, "a repeated member", rows.show))
@@ -83,6 +88,18 @@ def read_lists(source: Any, graph: Graph, among: str = "the network") -> list[No
         for title, own in zip(titles, np.split(kept, sizes.cumsum()), strict=False)
         if len(own)
     ]
+
+
+def _name_notices(graph: Graph, names: Array, nodes: Array, among: str) -> list[str]:
+    """Sentences on the names that are skipped, and on those that match in another letter case."""
+    notices = case_notice(graph, names, nodes)
+    if len(unknown := pd.unique(names[nodes == UNKNOWN])):
+        notices.append(f"skipped as not in {among}: {listed(unknown, _MAX_LISTED)}")
+    if len(ambiguous := pd.unique(names[nodes == AMBIGUOUS])):
+        notices.append(f"skipped as {SEVERAL}: {listed(ambiguous, _MAX_LISTED)}")
+        few = ambiguous[:_MAX_EXPLAINED]
+        notices += explain_nodes(graph, few, np.full(len(few), AMBIGUOUS))
+    return notices + date_notice(unknown)
 
 
 def _from_text(text: Text, graph: Graph) -> _Rows:
@@ -143,7 +160,7 @@ def _has_list_column(text: Text, graph: Graph) -> bool:
     separator = guess_separator(text.head, spaces=True)
     rows = [[*line.split(separator.strip(" ") or None), "", ""][:2] for line in text.head]
     found = [
-        set(find_nodes(graph, objects([row[column].strip(' "') for row in rows])))
+        set(find_query_nodes(graph, objects([row[column].strip(' "') for row in rows])))
         for column in (0, 1)
     ]
     first, second = (len(nodes - {UNKNOWN, AMBIGUOUS}) for nodes in found)

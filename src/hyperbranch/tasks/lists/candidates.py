@@ -36,7 +36,6 @@ class Expander:
 
     def __init__(self, graph: Graph, sources: Sequence[Source], top: int, seed: int) -> None:
         self._graph, self._top = graph, top
-        self._shown = objects(list(map(str, graph.shown)))
         self._networks = [source for source in sources if source.kind == "network"]
         self._methods = list_methods(sources)
         self._scorer = ListScorer(self._methods, graph.degrees, seed)
@@ -50,7 +49,7 @@ class Expander:
             "node": graph.ids[best],
             "score": blend.scores[best],
             "rank": np.arange(1, count + 1),
-            "support": self._support(np.sort(members.nodes), best),
+            "support": self._support(members, best),
             "degree": graph.degrees[best],
             "list_ap": np.nan if validation is None else validation.ap,
             "chance_ap": np.nan if validation is None else validation.chance_ap,
@@ -59,17 +58,19 @@ class Expander:
             table["node_name"] = graph.names[best]
         return Expansion(members, best, table, validation, self._remarks(members, blend))
 
-    def _support(self, members: Array, candidates: Array) -> Array:
+    def _support(self, members: NodeList, candidates: Array) -> Array:
         """Such as "2: A, B", strongest first, and then "; other.tsv 1: C" for a further network."""
+        order = np.argsort(members.nodes)
+        nodes, given = members.nodes[order], members.given[order]
+        shown = self._graph.shown[nodes]  # a symbol, or else what the list calls the member
+        names = objects(list(map(str, np.where(shown == self._graph.ids[nodes], given, shown))))
         support = np.full(len(candidates), "0", object)
         for network in self._networks:
-            edges = csr_array(network.rows[members].T)[candidates]
+            edges = csr_array(network.rows[nodes].T)[candidates]
             for row in np.flatnonzero(np.diff(edges.indptr)):
                 own = slice(*edges.indptr[row : row + 2])
-                neighbours = members[
-                    edges.indices[own][np.argsort(-edges.data[own], kind="stable")]
-                ]
-                text = f"{len(neighbours)}: {', '.join(self._shown[neighbours])}"
+                neighbours = edges.indices[own][np.argsort(-edges.data[own], kind="stable")]
+                text = f"{len(neighbours)}: {', '.join(names[neighbours])}"
                 is_main = network is self._networks[0]
                 support[row] = text if is_main else f"{support[row]}; {network.name} {text}"
         return support
