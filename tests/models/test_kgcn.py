@@ -13,10 +13,12 @@ from hyperbranch.training.run import Run
 pytestmark = pytest.mark.slow
 
 RING = hb.Graph.from_edges([(node, (node + 1) % 12) for node in range(12)])
+OCTAHEDRON = hb.Graph.from_edges([(a, b) for a in range(6) for b in range(a) if a - b != 3])
 
 
-@pytest.mark.parametrize("kappa", [-1.0, 0.5])
-def test_layer_is_the_left_product_of_the_paper(kappa):
+@pytest.mark.parametrize(("kappa", "scaled"), [(-1.0, True), (0.5, True), (-1.0, False)])
+def test_layer_is_the_left_product_of_the_paper(monkeypatch, kappa, scaled):
+    monkeypatch.setattr(KgcnLinkPredictor, "scales_midpoints", scaled)
     graph = hb.Graph.from_edges([(0, 1), (1, 2), (1, 3)])
     settings = KgcnLinkSettings(dim=30, kappa=kappa)
     network, k = KgcnLinkPredictor(LinkProblem(graph), settings, "cpu").eval(), torch.tensor(kappa)
@@ -24,7 +26,7 @@ def test_layer_is_the_left_product_of_the_paper(kappa):
     adjacency = torch.tensor(graph.adjacency.toarray()) + torch.eye(4)
     adjacency /= adjacency.sum(0).outer(adjacency.sum(0)).sqrt()
     points = oracle.expmap0(network.layers[0].weight, k=k)
-    expected = [oracle.weighted_midpoint(points, k=k, weights=w, lincomb=True) for w in adjacency]
+    expected = [oracle.weighted_midpoint(points, k=k, weights=w, lincomb=scaled) for w in adjacency]
     torch.testing.assert_close(network.space.exp0(network.tangents()), torch.stack(expected))
 
 
@@ -34,7 +36,7 @@ def test_curvature_changes_sign_to_suit_the_graph():
         return KgcnLinks.fit(LinkProblem(graph), settings, Run()).kappa
 
     tree = hb.Graph.from_edges([(node, (node - 1) // 3) for node in range(1, 40)])
-    assert learned(tree, 0.2) < 0
+    assert learned(tree, 0.2) < 0 < learned(OCTAHEDRON, -0.2)
 
 
 @pytest.mark.parametrize("kappa", [-0.7, 0.0, 0.7])

@@ -10,5 +10,6 @@ Where we deviate:
 - Sparse features are weighted by TF-IDF, and dense ones standardised. They enter as tangent vectors
   at the origin. Without features, each node has an input of its own.
 - The last layer has no activation, and the hyperplanes' logits are not aggregated again.
-- The paper has no links. We decode them by Fermi–Dirac, as κHGCN's comparison does.
+- The paper has no links. We decode them by Fermi–Dirac, as κHGCN's comparison does. For them
+  a midpoint is not scaled by the sum of its weights, which would carry a hub far from every node.
 """

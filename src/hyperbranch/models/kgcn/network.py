@@ -55,6 +55,9 @@ class KgcnLinkSettings(KgcnSettings):
 class Kgcn(Learner):
     """Points pass between layers as their log₀, where ⊗ and the activation are the plain ones."""
 
+    scales_midpoints = True
+    """Whether a midpoint is scaled by the sum of its weights, as in the paper's ⊠."""
+
     def __init__(self, graph: Graph, settings: KgcnSettings, device: str) -> None:
         super().__init__()
         self.sampler = Sampler(graph, np.zeros(graph.n_edges), device)
@@ -66,7 +69,8 @@ class Kgcn(Learner):
         widths = [features.shape[1], *[settings.dim] * settings.layers]
         self.layers = nn.ModuleList(Linear(*pair, settings.dropout) for pair in pairwise(widths))
         self.kappa = nn.Parameter(torch.tensor(settings.kappa), settings.trainable_kappa)
-        self.degrees = self._weighted_sum(torch.ones(graph.n_nodes, 1, device=device))
+        ones = torch.ones(graph.n_nodes, 1, device=device)
+        self.scales = self._weighted_sum(ones) if self.scales_midpoints else ones
 
     @property
     def space(self) -> Stereographic:
@@ -77,7 +81,7 @@ class Kgcn(Learner):
         h = self.inputs
         for depth, linear in enumerate(self.layers):
             points = self.space.exp0(linear(h.relu() if isinstance(h, Tensor) and depth else h))
-            tangents = h = self.degrees * self.space.log0_midpoint(points, self._weighted_sum)
+            tangents = h = self.scales * self.space.log0_midpoint(points, self._weighted_sum)
         return tangents
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -129,6 +133,7 @@ class KgcnClassifier(Kgcn):
 
 class KgcnLinkPredictor(Kgcn):
     metric = "auroc"
+    scales_midpoints = False  # it would carry a hub far from all its neighbours
 
     def __init__(self, problem: LinkProblem, settings: KgcnLinkSettings, device: str) -> None:
         super().__init__(problem.graph, settings, device)
