@@ -58,7 +58,7 @@ def test_each_nodes_ancestors_are_nearer_than_every_other_node(parents, dim):
     ).all()
 
 
-def test_scores_and_exported_files_keep_their_precision_far_from_the_origin(tmp_path):
+def test_scores_and_exported_files_keep_their_precision_far_from_the_origin(tmp_path, caplog):
     model = fit(closure(CHAIN | {20: 18, 21: 19}), "poincare")
     expected, pairs = distances(model), np.array([(19, 20), (21, 20), (21, 19), (21, 0)])
     assert expected[21, 0] > 30
@@ -68,6 +68,9 @@ def test_scores_and_exported_files_keep_their_precision_far_from_the_origin(tmp_
     ends = torch.tensor(ball.loc[:, "x0":].to_numpy()[pairs.T])
     sinh_half = (ends[0] - ends[1]).norm(dim=1) / (1 - ends.square().sum(2)).prod(0).sqrt()
     np.testing.assert_allclose(2 * sinh_half.asinh(), expected[*pairs.T], atol=0.05)
+    caplog.clear()
+    model.embeddings("hyperboloid")
+    assert "Tangent coordinates keep it" in caplog.text
 
 
 @pytest.mark.slow

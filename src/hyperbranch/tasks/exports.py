@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _WORD2VEC = (".txt", ".vec", ".w2v", ".emb", ".word2vec")
 # Beyond this √c‖v‖, float64 leaves fewer than six digits of a point's gap to the rim of the ball.
+# The Lorentz product of two near points has cancelled by then too.
 _RIM = 12.0
 
 
@@ -85,12 +86,10 @@ def _convert(tangent: Array, c: float, coordinates: str) -> Array:
         log.info("This model's space is flat: c is 0, and the points are plain vectors.")
     if coordinates == "tangent":
         return tangent
-    if coordinates == "hyperboloid":
-        return to_hyperboloid(tangent, c)
     if far := np.count_nonzero(np.sqrt(c) * np.linalg.norm(tangent, axis=1) > _RIM):
         log.warning(
-            "%s points lie so near the ball's rim that their distances lose precision. "
-            "Tangent coordinates keep it.",
+            "%s points lie so far from the origin that the distances between near ones lose "
+            "precision. Tangent coordinates keep it.",
             f"{far:,}",
         )
-    return to_ball(tangent, c)
+    return to_ball(tangent, c) if coordinates == "ball" else to_hyperboloid(tangent, c)
