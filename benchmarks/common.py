@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -82,6 +83,11 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
         work()
         timings.append(time.perf_counter() - start)
     return min(timings)
+
+
+def process_seconds(work: Callable[[], Any], repeats: int = 1) -> float:
+    """The best of several timings, in CPU time."""
+    return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
 
 
 def cpu_seconds() -> float:

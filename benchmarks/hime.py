@@ -1,4 +1,6 @@
-"""HIME on gene-pathway: by test files, by its paper's protocol, and an epoch beside gensim's."""
+"""HIME's labels on gene-pathway: the MRR, how it varies with the seed, and an epoch's time."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,15 +8,13 @@ from gensim.models.poincare import PoincareModel
 
 import hyperbranch as hb
 from benchmarks.common import (
-    chosen_settings,
-    data_file,
     labelling,
     mean_and_deviation,
     network,
     print_table,
+    process_seconds,
     remembered,
     score,
-    seconds,
 )
 from benchmarks.labels import held_out
 from hyperbranch.io.inputs import read_labelling
@@ -23,65 +23,44 @@ from hyperbranch.models.hime.settings import HimeSettings
 from hyperbranch.training.run import Run
 
 SET = "gene-pathway"
-BRANCHED, SINGLE = {"branches": 8, "dim": 32}, {"dim": 256}
-RIVALS = {
-    "hime": BRANCHED,
-    "euhime": BRANCHED,
-    "rhime": BRANCHED,
-    "poincare": SINGLE,
-    "lorentz": SINGLE,
-}
-"""The paper gives each method 256 dimensions in all."""
+SEEDS = 5
 
 
-def by_test_files(seed: int) -> dict[str, float]:
-    labels, links = (
-        kind("hime", settings=chosen_settings(SET, kind.task, "hime"), seed=seed).fit(
-            network(SET), **labelling(SET)
-        )
-        for kind in (hb.LabelPredictor, hb.LinkPredictor)
-    )
-    ranked = labels.predict(held_out(SET, "new-labels"), top=200)
-    return score("new-labels", SET, ranked) | score(
-        "links", SET, links.predict(pairs=data_file(SET, "test-links"))
-    )
-
-
-def by_protocol(method: str) -> dict[str, float]:
-    """Links split 7:3, and annotations 9:1."""
-    edges, annotations = (
-        pd.read_csv(data_file(SET, name), sep="\t", dtype=str) for name in ("edges", "annotations")
-    )
-    tests = {
-        "links": edges.sample(frac=0.3, random_state=0),
-        "labels": annotations.sample(frac=0.1, random_state=0),
+def by_test_files(seed: int) -> dict[str, Any]:
+    model = hb.LabelPredictor("hime", seed=seed).fit(network(SET), **labelling(SET))
+    hidden = held_out(SET, "new-labels")
+    ranked = model.predict(hidden["node"].unique(), top=200)
+    ranks = hidden.merge(ranked.astype({"node": str, "label": str}), "left")["rank"]
+    return {
+        "scores": score("new-labels", SET, ranked),
+        "reciprocal ranks": (1 / ranks).fillna(0).tolist(),
     }
-    options = {
-        "methods": method,
-        "settings": RIVALS[method],
-        "seeds": 1,
-        "jobs": 1,
-        **labelling(SET),
+
+
+def variation(runs: list[dict[str, Any]]) -> dict[str, str]:
+    """The MRR's deviation over seeds, and what it would be if its parts varied independently."""
+    labels = held_out(SET, "new-labels")["label"]
+    parts = pd.DataFrame(np.transpose([run["reciprocal ranks"] for run in runs]) / len(labels))
+    variances = parts.groupby(labels).sum().var(axis=1, ddof=0)
+    return {
+        "deviation": f"{parts.sum().std(ddof=0):.3f}",
+        "of independent annotations": f"{parts.var(axis=1, ddof=0).sum() ** 0.5:.3f}",
+        "of independent labels": f"{variances.sum() ** 0.5:.3f}",
+        "labels": f"{len(variances)}",
+        "the top five's share": f"{variances.nlargest(5).sum() / variances.sum():.0%}",
     }
-    rows = [
-        hb.evaluate(task, network(SET), test=test, **options).iloc[0]
-        for task, test in tests.items()
-    ]
-    return pd.concat(rows).drop(["method", "seed", "seconds"]).dropna().to_dict()
 
 
 def epochs() -> dict[str, str]:
     problem = read_labelling(network(SET), **labelling(SET))
-    trainer = BranchTrainer(
-        problem.graph, problem.taxonomy, problem.closure, HimeSettings(**BRANCHED), Run()
-    )
-    ours = seconds(lambda: trainer.epoch(1), 5)
+    trainer = BranchTrainer(problem.graph, problem.taxonomy, problem.closure, HimeSettings(), Run())
+    ours = process_seconds(lambda: trainer.epoch(1), 5)
     pairs = [
         (f"node {node}", f"label {label}")
         for node, label in np.transpose(problem.closure.nonzero())
     ]
     peer = PoincareModel(pairs, size=32, negative=5, burn_in=0)
-    theirs = seconds(lambda: peer.train(epochs=1))
+    theirs = process_seconds(lambda: peer.train(epochs=1))
     return {
         "hime's epoch": f"{ours:.3f} s",
         "gensim's": f"{theirs:.2f} s",
@@ -90,15 +69,9 @@ def epochs() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    runs = [remembered("hime-test", by_test_files, seed) for seed in range(3)]
-    print_table([{name: mean_and_deviation([run[name] for run in runs]) for name in runs[0]}])
+    runs = [remembered("hime-test", by_test_files, seed) for seed in range(SEEDS)]
+    scores = pd.DataFrame([run["scores"] for run in runs])
+    print_table([{name: mean_and_deviation(list(scores[name])) for name in scores}])
+    print("MRR by seed:", *scores["mrr"], end="\n\n")
+    print_table([variation(runs)])
     print_table([epochs()])
-    cells = {method: remembered("hime-protocol", by_protocol, method) for method in RIVALS}
-    print_table(
-        [
-            {"measure": name}
-            | {m: f"{cell[name]:.3f}" if name in cell else "" for m, cell in cells.items()}
-            for name in cells["hime"]
-            if name not in ("mrr", "hits@10", "fmax")
-        ]
-    )

@@ -1,22 +1,24 @@
-"""WordNet's noun closure in 10 dimensions, and an epoch beside gensim's on a slice of it.
+"""WordNet's noun closure in 10 dimensions, and an epoch of training beside gensim's on a slice."""
 
-Name poincare for the ball, under the same settings.
-"""
-
-import sys
-import time
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from gensim.models.poincare import PoincareModel
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 import hyperbranch as hb
-from benchmarks.common import chosen_settings, print_table, remembered, seconds
+from benchmarks.common import command, cpu_seconds, print_table, process_seconds
 from scripts.wordnet import Nouns
 
 SCORED_NODES = 5_000
 SLICE = 30_000
+
+Distances = Callable[[int], np.ndarray]
+"""From a node to numbers that rise with its distance to each node."""
 
 
 def closure() -> pd.DataFrame:
@@ -25,52 +27,57 @@ def closure() -> pd.DataFrame:
     return pd.DataFrame(pairs, columns=["source", "target"])
 
 
-def mean_average_precision(pairs: pd.DataFrame, points: pd.DataFrame) -> float:
-    """Rank a sample of nodes' ancestors among its non-ancestors, by distance."""
-    ids, x = pd.Index(points["id"]), points.loc[:, "x0":].to_numpy()
+def on_hyperboloid(x: np.ndarray) -> Distances:
+    mirrored = x * np.r_[1, -np.ones(x.shape[1] - 1)]
+    return lambda node: mirrored @ x[node]
+
+
+def in_ball(x: np.ndarray) -> Distances:
+    gaps = 1 - np.vecdot(x, x)
+    return lambda node: cdist(x[[node]], x, "sqeuclidean")[0] / gaps
+
+
+def ranking_quality(pairs: pd.DataFrame, ids: pd.Index, distances: Distances) -> dict[str, str]:
+    """Rank a sample of nodes' ancestors among their non-ancestors, as Nickel and Kiela do."""
     ends = tuple(ids.get_indexer(pairs[end]) for end in ("source", "target"))
-    ancestors, mirrored = (
-        csr_array((np.ones(len(pairs)), ends)),
-        x * np.r_[1, -np.ones(x.shape[1] - 1)],
-    )
-    precisions = []
+    ancestors, precisions, all_ranks = csr_array((np.ones(len(pairs)), ends)), [], []
     for node in np.random.default_rng(0).permutation(np.unique(ends[0]))[:SCORED_NODES]:
-        gaps = mirrored @ x[node]
-        gaps[node] = np.inf
-        own = np.sort(gaps[ancestors[[node]].indices])
-        ranks = np.searchsorted(np.sort(gaps[gaps <= own[-1]]), own, "right")
+        found = distances(node)
+        found[node] = np.inf
+        own = np.sort(found[ancestors[[node]].indices])
+        ranks = np.searchsorted(np.sort(found[found <= own[-1]]), own, "right")
         precisions.append(np.mean(np.arange(1, len(own) + 1) / ranks))
-    return float(np.mean(precisions))
+        all_ranks.extend(ranks - np.arange(len(own)))
+    return {"MAP": f"{np.mean(precisions):.3f}", "mean rank": f"{np.mean(all_ranks):.1f}"}
 
 
-def measure(method: str) -> dict[str, str]:
-    pairs, start = closure(), time.perf_counter()
-    model = hb.LinkPredictor(method, settings=chosen_settings("wordnet", "links", "lorentz")).fit(
-        pairs
+def measure(pairs: pd.DataFrame, method: str, coordinates: str, folder: Path) -> dict[str, str]:
+    """Fit and export by the command line, and score the exported table."""
+    edges, model, table = (folder / name for name in ("edges.tsv", f"{method}.hb", f"{method}.tsv"))
+    pairs.to_csv(edges, sep="\t", index=False)
+    start, settings = cpu_seconds(), ["--set", "hierarchy=true", "--set", "dim=10"]
+    command("fit", "links", edges, "--method", method, *settings, "-o", model)
+    seconds = cpu_seconds() - start
+    command("export", model, "--coordinates", coordinates, "-o", table)
+    points = pd.read_csv(table, sep="\t", float_precision="round_trip")
+    distances = {"ball": in_ball, "hyperboloid": on_hyperboloid}[coordinates]
+    quality = ranking_quality(
+        pairs, pd.Index(points["id"]), distances(points.loc[:, "x0":].to_numpy().copy())
     )
-    minutes = (time.perf_counter() - start) / 60
-    quality = mean_average_precision(pairs, model.embeddings("hyperboloid"))
-    return {
-        "method": method,
-        "pairs": f"{len(pairs):,}",
-        "MAP": f"{quality:.3f}",
-        "minutes": f"{minutes:.1f}",
-    }
+    return {"method": method, "export": coordinates, **quality, "CPU s": f"{seconds:.0f}"}
 
 
-def epochs() -> dict[str, str]:
+def epochs(pairs: pd.DataFrame) -> dict[str, str]:
     """With few negatives, as gensim draws a batch of them again whenever two are the same."""
-    pairs, settings = closure()[:SLICE], {"hierarchy": True, "negatives": 5, "epochs": 20}
-    graph = hb.read_graph(pairs)
-    ours = (
-        seconds(lambda: hb.LinkPredictor("poincare", settings=settings, jobs=1).fit(graph), 2) / 20
-    )
+    graph, settings = hb.read_graph(pairs), {"hierarchy": True, "negatives": 5, "epochs": 20}
+    model = hb.LinkPredictor("poincare", settings=settings, jobs=1)
+    ours = process_seconds(lambda: model.fit(graph), 2) / 20
     peer = PoincareModel(
         list(pairs.itertuples(index=False, name=None)), size=10, negative=5, burn_in=0
     )
-    theirs = seconds(lambda: peer.train(epochs=1))
+    theirs = process_seconds(lambda: peer.train(epochs=1))
     return {
-        "pairs": f"{SLICE:,}",
+        "pairs": f"{len(pairs):,}",
         "our epoch": f"{ours:.3f} s",
         "gensim's": f"{theirs:.1f} s",
         "lead": f"{theirs / ours:.0f}×",
@@ -78,5 +85,8 @@ def epochs() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    print_table([remembered("wordnet", measure, method) for method in sys.argv[1:] or ["lorentz"]])
-    print_table([epochs()])
+    pairs = closure()
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [("lorentz", "hyperboloid"), ("poincare", "ball")]
+        print_table([measure(pairs, *row, Path(folder)) for row in rows])
+    print_table([epochs(pairs[:SLICE])])

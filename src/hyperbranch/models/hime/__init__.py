@@ -12,5 +12,6 @@ Where we deviate:
 - Hits are counted anew in each epoch, as in the paper. The code counts them between balancings.
 - A root mixes the active branches alone. The code keeps inactive ones, as zero vectors.
 - An epoch of stage 2 visits each edge once, from a random end. The code visits it from both.
-- EUHIME's negative links are uniform non-edges, where the code keeps one end of each edge.
+- EUHIME's negative links are uniform non-edges, where the code keeps one end of each edge. Its
+  roots mix the branches, as HIME's do. The code learns them freely, as `roots=free` does.
 """
