@@ -28,17 +28,40 @@ def test_ollivier_equals_a_linear_programme(hubby, by_linear_programme, alpha, w
 
 @pytest.mark.parametrize("weights", ["ignore", "strength"])
 @pytest.mark.parametrize("hub_degree", [2, 8, 256])
-def test_tabulated_hubs_and_little_room_change_nothing(
+def test_tabulated_hubs_and_a_small_workspace_change_nothing(
     hubby, by_linear_programme, monkeypatch, hub_degree, weights
 ):
     monkeypatch.setattr(hops, "HUB_DEGREE", hub_degree)
-    monkeypatch.setattr(hops, "FIRST_ROOM", 16)
+    monkeypatch.setattr(hops, "FIRST_WORKSPACE", 16)
+    monkeypatch.setattr(hops, "WIDTHS", ())
     graph = hubby(3, weights, nodes=500, hub_share=0.7)
     busiest = np.argsort(-graph.degrees[graph.edges].min(axis=1))
     some = np.r_[busiest[:40], busiest[40::25]]
     for alpha in 0, 0.5:
         expected = by_linear_programme(graph, alpha, some)
         assert_allclose(edge_curvature(graph, alpha=alpha)[some], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.1, 0.5])
+def test_bitsets_and_lists_of_words_agree_to_the_last_bit(monkeypatch, alpha):
+    plain = [nx.gnp_random_graph(10 + 3 * n, 0.6 / (1 + n % 7), seed=n) for n in range(30)]
+    plain += [nx.bipartite.random_graph(20, 90, 0.2, seed=0), nx.grid_2d_graph(5, 5)]
+    graph = hb.Graph.from_networkx(nx.disjoint_union_all(plain))
+    by_bitsets = edge_curvature(graph, alpha=alpha)
+    monkeypatch.setattr(hops, "WIDTHS", ())
+    assert_array_equal(edge_curvature(graph, alpha=alpha), by_bitsets)
+
+
+@pytest.mark.slow
+def test_hub_that_fills_a_bitset_or_just_exceeds_it_stays_exact(monkeypatch):
+    plain = nx.gnm_random_graph(4096, 6000, seed=0)
+    for hub, degree in enumerate([512, 513, 2048, 2049, 4096]):
+        plain.add_edges_from((5000 + hub, node) for node in range(4096 - degree, 4096))
+    graph = hb.Graph.from_networkx(plain)
+    by_bitsets = edge_curvature(graph)
+    for setting, value in ("BITSET_BYTES", 1 << 19), ("WIDTHS", ()):
+        monkeypatch.setattr(hops, setting, value)
+        assert_array_equal(edge_curvature(graph), by_bitsets)
 
 
 def test_tables_for_each_block_give_what_one_whole_table_gives(

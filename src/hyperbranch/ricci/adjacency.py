@@ -71,7 +71,10 @@ class SortedEdges(NamedTuple):
 
     def select(self, edges: Array) -> "SortedEdges":
         """The same network, with only these of `Graph.edges` to compute."""
-        wanted = np.isin(self.adjacency.edge[self.slot], edges)
+        return self.part(np.isin(self.adjacency.edge[self.slot], edges))
+
+    def part(self, wanted: Array | slice) -> "SortedEdges":
+        """Likewise, for some of the edges in their sorted order."""
         return self._replace(v=self.v[wanted], slot=self.slot[wanted])
 
     def in_graph_order(self, values: Array) -> Array:

@@ -1,20 +1,25 @@
-"""Exact Ollivier curvature where distance counts hops: what the kernel needs, block by block."""
+"""Exact Ollivier curvature where distance counts hops: which kernel takes which edges."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from hyperbranch.data.stored import Array
+from hyperbranch.ricci import bitset_kernel
 from hyperbranch.ricci.adjacency import SortedEdges, map_blocks
 from hyperbranch.ricci.hop_kernel import WHOLE, Hubs, curve_edges, workspace
 from hyperbranch.runtime.compiled import kernel
 from hyperbranch.runtime.parallel import Cluster
 
+WIDTHS = (512, 2048, 4096)
+"""The bitsets that `bitset_kernel` is compiled for. An edge takes the narrowest that fits."""
+BITSET_BYTES = 1 << 24
+"""The most memory for one bitset a node. Beyond it, a block spends its time clearing them."""
 HUB_DEGREE = 256
 """Above this degree, looking a node up in a table beats walking its neighbours."""
-FIRST_ROOM = 1 << 20
-CACHE_ROOM = 1 << 23
-"""Room, in words, past which the sets around a hub are forgotten rather than given more."""
+FIRST_WORKSPACE = 1 << 20
+LARGE_WORKSPACE = 1 << 23
+"""The list kernel's first workspace, in words, and the size from which it grows only if it must."""
 
 
 class _Job(NamedTuple):
@@ -27,27 +32,49 @@ class _Job(NamedTuple):
 def hop_curvature(
     edges: SortedEdges, strengths: Array | None, alpha: float, jobs: int | None, cluster: Cluster
 ) -> Array:
+    """(edges,) by bitsets where they serve, since they are faster, and else by lists of words."""
+    degrees, (low, high) = edges.adjacency.degrees, edges.end_degrees()
+    work, values, done = 10 + (low - 1) * (100 + high / 16), np.empty(len(low)), 0
+    # The bitset kernel walks every neighbour's list, which one very large hub makes quadratic.
+    walkable = strengths is None and degrees[-1] <= max(WIDTHS, default=0)
+    for width in WIDTHS if walkable else ():
+        part = slice(done, int(np.searchsorted(high, width, "right")))
+        if part.stop > done and len(degrees) * width // 8 <= BITSET_BYTES:
+            job = edges.part(part), width, alpha
+            values[part] = map_blocks(_bitset_block, job, work[part] / 3, jobs, cluster)
+            done = part.stop
+    if done < len(values):
+        rest = _list_job(edges.part(slice(done, None)), strengths, alpha)
+        values[done:] = map_blocks(_list_block, rest, work[done:], jobs, cluster)
+    return values
+
+
+def _bitset_block(job: tuple[SortedEdges, int, float], block: range) -> Array:
+    (edges, width, alpha), values = job, np.empty(len(block))
+    work = bitset_kernel.workspace(len(edges.adjacency.starts), width)
+    bitset_kernel.curve_edges(edges, alpha, work, block.start, values)
+    return values
+
+
+def _list_job(edges: SortedEdges, strengths: Array | None, alpha: float) -> _Job:
     masses = np.empty(0, np.int64)
     if strengths is not None:
         masses = np.maximum(
             np.rint(edges.adjacency.transition_probabilities(strengths) * WHOLE).astype(np.int64), 1
         )
-    low, high = edges.end_degrees()
-    steps = 10 + (low - 1) * (100 + high / 16)
-    job = _Job(edges, _find_hubs(edges), masses, alpha)
-    return map_blocks(_curve_block, job, steps, jobs, cluster)
+    return _Job(edges, _find_hubs(edges), masses, alpha)
 
 
-def _curve_block(job: _Job, block: range) -> Array:
+def _list_block(job: _Job, block: range) -> Array:
     edges, values = job.edges, np.empty(len(block))
     last = edges.v[block[-1]]
     degree = int(edges.adjacency.starts[last + 1] - edges.adjacency.starts[last])
-    done, size = 0, FIRST_ROOM
+    done, size = 0, FIRST_WORKSPACE
     while done < len(block):
         around, flow = workspace(edges, job.hubs, degree, size)
         more = curve_edges(*job, around, flow, block.start + done, values[done:])
         done += more
-        if more == 0 or size < CACHE_ROOM:
+        if more == 0 or size < LARGE_WORKSPACE:
             size *= 2
     return values
 
