@@ -1,7 +1,7 @@
 """What a method must provide. A model is a frozen dataclass of what its `fit` learned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -25,8 +25,6 @@ class Model(Stored, ABC, Generic[P]):
     """
 
     settings_class: ClassVar[type[Settings]] = Settings
-    version_1_settings: ClassVar[Mapping[str, Any]] = {}
-    """Settings that format version 1 lacked, with the values that resume its checkpoints."""
     uses_torch: ClassVar[bool] = False
     """Whether `fit` honours `run.device`, and spreads its mini-batches under torchrun."""
     inductive: ClassVar[bool] = False

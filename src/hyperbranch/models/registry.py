@@ -86,14 +86,16 @@ CLASSES = {
     "majority": Method("baselines.classes.propagation:Majority"),
     "label-propagation": Method("baselines.classes.propagation:ClassPropagation"),
 }
+_AT_EDGE_ENDS = {"negative_pairs": "edge-ends"}
+_TRAINED = {"placement": "trained"}
 LINKS = {
     **{name: _link_network(name) for name in _NETWORKS},
     "kgcn": Method("kgcn.model:KgcnLinks"),
-    "hime": Method("hime.model:HimeLinks"),
-    "euhime": Method("hime.model:HimeLinks", _FLAT),
-    "rhime": Method("hime.model:HimeLinks", {"roots": "free"}),
-    "poincare": Method("nickel_kiela.model:NickelKielaLinks", {"space": "poincare"}),
-    "lorentz": Method("nickel_kiela.model:NickelKielaLinks", {"space": "lorentz"}),
+    "hime": Method("hime.model:HimeLinks", {}, _AT_EDGE_ENDS),
+    "euhime": Method("hime.model:HimeLinks", _FLAT, _AT_EDGE_ENDS),
+    "rhime": Method("hime.model:HimeLinks", {"roots": "free"}, _AT_EDGE_ENDS),
+    "poincare": Method("nickel_kiela.model:NickelKielaLinks", {"space": "poincare"}, _TRAINED),
+    "lorentz": Method("nickel_kiela.model:NickelKielaLinks", {"space": "lorentz"}, _TRAINED),
     "node2vec": Method("node2vec:Node2vecLinks"),
     "pte": Method("pte:PteLinks"),
     "graphgan": Method("graphgan:GraphGanLinks"),

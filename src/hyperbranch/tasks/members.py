@@ -29,8 +29,6 @@ def fit_member(
     if (member := finished.restore()) is not None:
         return member
     kind = find_method(task, method).model
-    if run.resumes_version_1:
-        settings = settings.model_copy(update=kind.version_1_settings)
     with limited_threads(run.jobs):  # importing the method may have loaded more thread pools
         settings = kind.resolve(problem, settings)
         try:

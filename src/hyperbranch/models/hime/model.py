@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -79,7 +79,6 @@ class HimeLinks(PointLinks, stored_as="HimeLinks", stored_fields={"stage_one": "
     """None for RHIME, whose roots are free."""
 
     settings_class = HimeLinkSettings
-    version_1_settings: ClassVar = {"negative_pairs": "edge-ends"}
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: HimeLinkSettings, run: Run) -> Self:

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -43,7 +43,6 @@ class NickelKielaLinks(PointLinks, stored_as="SoftmaxLinks"):
     labels: Array | None = None
 
     settings_class = NickelKielaLinkSettings
-    version_1_settings: ClassVar = {"placement": "trained"}
 
     @classmethod
     def holds_out(cls, settings: NickelKielaLinkSettings) -> bool:
