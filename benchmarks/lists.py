@@ -1,24 +1,35 @@
 """`expand` beside the random walk and GenePlexus's regression, on several kinds of list."""
 
-import resource
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 
 import hyperbranch as hb
-from benchmarks.common import DATA, command, labelling, network, print_table, remembered, score
+from benchmarks.common import (
+    DATA,
+    command,
+    cpu_seconds,
+    labelling,
+    network,
+    print_table,
+    remembered,
+    score,
+)
 from hyperbranch.io.inputs import read_labelling
 from hyperbranch.io.lists import read_lists
 from hyperbranch.models.diffusion import diffuse
-from hyperbranch.models.sources import source_rows, strengths
+from hyperbranch.models.lists import list_methods
+from hyperbranch.models.sources import all_sources, source_rows, strengths
+from hyperbranch.tasks.lists.validation import ListScorer
 
 YEAST = DATA / "yeast"
 STRING = YEAST / "4932.protein.physical.links.v12.0.txt.gz"
@@ -70,7 +81,8 @@ def cora() -> Case:
 
 def labels(dataset: str, fewest: int, most: int) -> Case:
     """The nodes that have edges, under each label that has from `fewest` to `most` of them."""
-    problem = read_labelling(network(dataset), **labelling(dataset))
+    graph = hb.read_graph(STRING, weights="strength") if dataset == "yeast" else network(dataset)
+    problem = read_labelling(graph, **labelling(dataset))
     linked = problem.graph.degrees > 0
     members = sparse.csr_array(problem.closure.T)
     groups = {tuple(row[linked[row]]) for row in np.split(members.indices, members.indptr[1:-1])}
@@ -80,6 +92,7 @@ def labels(dataset: str, fewest: int, most: int) -> Case:
 CASES: dict[str, Callable[[], Case]] = {
     "yeast-lists": yeast,
     "yeast-lists, three networks": partial(yeast, *FURTHER),
+    "large processes": partial(labels, "yeast", 40, 300),
     "complexes": complexes,
     "phenotypes": partial(labels, "hpo", 15, 300),
     "pathways": partial(labels, "gene-pathway", 15, 300),
@@ -118,7 +131,11 @@ def balanced(graph: hb.Graph, members: np.ndarray) -> np.ndarray:
     return regressions(rows, members, class_weight="balanced")
 
 
-RIVALS = {"random walk": walk, "GenePlexus's regression": geneplexus, "the same, tuned": balanced}
+RIVALS = {
+    "random walk": walk,
+    "GenePlexus's regression": geneplexus,
+    "the same, balanced": balanced,
+}
 
 
 def rival_ranking(case: Case, method: str) -> pd.DataFrame:
@@ -134,25 +151,54 @@ def rival_ranking(case: Case, method: str) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def mean_ap(case: Case, ranking: pd.DataFrame) -> float:
-    """Over each list's best 500, as the data's own script has it."""
+def precisions(case: Case, ranking: pd.DataFrame) -> list[float]:
+    """Each list's average precision over its best 500, or the mean by the data's own script."""
     if case.hidden is None:
-        return score("lists", "yeast-lists", ranking[["list", "node", "score"]])["ap"]
-    precisions = []
+        return [score("lists", "yeast-lists", ranking[["list", "node", "score"]])["ap"]]
+    found = []
     for name, nodes in ranking.groupby("list")["node"]:
         ranks = 1 + np.flatnonzero(nodes.isin(case.graph.ids[case.hidden[name]]))
-        precisions.append((np.arange(1, len(ranks) + 1) / ranks).sum() / len(case.hidden[name]))
-    return float(np.mean(precisions))
+        found.append((np.arange(1, len(ranks) + 1) / ranks).sum() / len(case.hidden[name]))
+    return found
 
 
-def measure(name: str, method: str) -> dict[str, float]:
+def measure(name: str, method: str) -> dict[str, Any]:
     case = load(name)
     if method in RIVALS:
-        return {"ap": mean_ap(case, rival_ranking(case, method))}
+        return {"aps": precisions(case, rival_ranking(case, method))}
     lists = {title: case.graph.ids[nodes] for title, nodes in case.given.items()}
     ranking = hb.expand(case.graph, lists, top=TOP)
     promised = ranking.groupby("list")[["list_ap", "chance_ap"]].first().mean()
-    return {"ap": mean_ap(case, ranking), "lists": len(lists), **promised}
+    commonest = ranking.query("rank <= 10")["node"].value_counts().max()
+    return {"aps": precisions(case, ranking), "commonest": int(commonest), **promised}
+
+
+def row(name: str) -> dict[str, Any]:
+    cells = {method: remembered("lists", measure, name, method) for method in ["expand", *RIVALS]}
+    ours = cells["expand"]
+    leads = np.subtract(ours["aps"], cells["the same, balanced"]["aps"])
+    error = f" ± {stats.sem(leads):.3f}" if len(leads) > 1 else ""
+    return (
+        {"lists": f"{name} ({len(load(name).given)})"}
+        | {method: f"{np.mean(cell['aps']):.3f}" for method, cell in cells.items()}
+        | {"lead": f"{leads.mean():+.3f}{error}"}
+        | {column: f"{ours[column]:.3f}" for column in ("list_ap", "chance_ap")}
+        | {"commonest": ours["commonest"]}
+    )
+
+
+def coherent_share(random: bool) -> float:
+    """Of the yeast lists, or of lists drawn in proportion to the degrees, which favours hubs."""
+    case, rng = load("yeast-lists"), np.random.default_rng(0)
+    degrees = case.graph.degrees
+    scorer = ListScorer(list_methods(all_sources(case.graph)), degrees, seed=0)
+    lists = [
+        rng.choice(len(degrees), len(nodes), replace=False, p=degrees / degrees.sum())
+        if random
+        else nodes
+        for nodes in case.given.values()
+    ]
+    return float(np.mean([scorer.score(nodes).validation.is_coherent for nodes in lists]))
 
 
 def cost(lists: int) -> list[float]:
@@ -160,22 +206,17 @@ def cost(lists: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "lists.gmt"
         path.write_text("".join(YEAST_LISTS.read_text().splitlines(keepends=True)[:lists]))
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        before = cpu_seconds()
         _, memory = command("expand", STRING, "--aliases", ALIASES, "--lists", path, "--jobs", 1)
-        return [sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, memory]
+        return [cpu_seconds() - before, memory]
 
 
 if __name__ == "__main__":
-    rows = []
-    for name in sys.argv[1:] or CASES:
-        cells = {m: remembered("lists", measure, name, m) for m in ["expand", *RIVALS]}
-        print(name, cells, file=sys.stderr)
-        rows.append(
-            {"mean AP": name, "lists": cells["expand"]["lists"]}
-            | {method: f"{cell['ap']:.3f}" for method, cell in cells.items()}
-            | {column: f"{cells['expand'][column]:.3f}" for column in ("list_ap", "chance_ap")}
-        )
-    print_table(rows)
+    print_table([row(name) for name in sys.argv[1:] or CASES])
+    print_table([
+        {"lists": kind, "called coherent": f"{remembered('lists', coherent_share, random):.0%}"}
+        for kind, random in (("yeast-lists", False), ("random", True))
+    ])  # fmt: skip
     costs = {lists: remembered("lists-cost", cost, lists) for lists in (1, 60)}
     print_table([
         {"lists": lists, "CPU seconds": f"{seconds:.0f}", "GB": f"{memory:.1f}"}

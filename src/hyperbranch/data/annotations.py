@@ -59,6 +59,8 @@ class Annotations:
     """For each row, a few words about the node."""
     hints: bool = False
     """Whether the rows that are set aside, and the descriptions, inform the model."""
+    suggest_hints: bool = True
+    """Whether the caller could use hints, and so should hear of them."""
 
     def show(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]}: {self.nodes[row]} {self.labels[row]}"
@@ -142,7 +144,7 @@ def _with_hints(
     rows = usable & (labels >= 0) & ~evidence.isin(given.wanted or evidence).to_numpy()
     elsewhere = usable & (labels < 0) & (taxonomy.other_namespaces is not None)
     if not given.hints:
-        if summary.role == "annotations" and (rows | elsewhere).any():
+        if given.suggest_hints and (rows | elsewhere).any():
             summary.notes.append("--hints lets the model learn from the rows that were set aside")
         return problem
     terms, other_ancestors = labels.copy(), csr_array((0, 0), dtype=np.float32)

@@ -91,7 +91,8 @@ def read_held_out_labels(
 ) -> csr_array:
     """`evidence` is the training annotations' filter, which holds for rows that have a code."""
     given = read_annotations(source)
-    given = replace(given, summary=replace(given.summary, role=role), wanted=evidence)
+    summary = replace(given.summary, role=role)
+    given = replace(given, summary=summary, wanted=evidence, suggest_hints=False)
     return read_labelling(problem.graph, problem.taxonomy, given).direct
 
 

@@ -21,7 +21,7 @@ from hyperbranch.io.atomic import is_dash, replacing
 log = logging.getLogger(__name__)
 
 _CELLS_PER_BLOCK = 1_000_000
-_PROBABILITIES = ("probability", "exact_probability")
+_PROBABILITIES = ("probability", "exact_probability", "list_ap", "chance_ap")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # A quote inside a tab-separated cell is safe bare, so `cut` and `awk` see the id as typed.
@@ -54,7 +54,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None) -> Non
 
 
 def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
-    """Probabilities to six significant digits, which is more than any calibration supports."""
+    """Probabilities and precisions to six significant digits, more than the data supports."""
     rounded = {
         name: frame[name].map("{:.6g}".format).astype(float)
         for name in _PROBABILITIES

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -49,7 +49,7 @@ def enrich(
     it has the same members of the list.
     """
     taxonomy = read_taxonomy(taxonomy, namespace=namespace)
-    annotations = read_annotations(annotations, evidence=evidence)
+    annotations = replace(read_annotations(annotations, evidence=evidence), suggest_hints=False)
     graph = annotated_nodes(annotations)
     if aliases is not None:
         table = read_table(aliases, schemas.ALIASES)
