@@ -1,5 +1,6 @@
 """The manual's examples, on small tables that have the demo's names. `sh` blocks are run."""
 
+import pkgutil
 import re
 import shlex
 import shutil
@@ -84,3 +85,11 @@ def test_method_takes_one_file_and_one_line(groups, monkeypatch, tmp_path):
     model = hb.load(tmp_path / "model.hb")
     assert model.scores["auroc"][0] > 0.7
     assert len(model.predict(["n5"])) == 10
+
+
+def test_each_function_of_the_table_of_formulas_exists():
+    page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    names = re.findall(r"`(\w+(?:\.\w+)+)`", page.split("## From formula")[1].split("\n## ")[0])
+    assert len(names) > 15
+    for name in names:
+        pkgutil.resolve_name(f"hyperbranch.{name}")

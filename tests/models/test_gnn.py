@@ -11,15 +11,17 @@ from torch_geometric.nn import GCNConv
 import hyperbranch as hb
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.io.inputs import read_new_edges
+from hyperbranch.metrics.links import auroc
 from hyperbranch.models.khgcn import defaults
 from hyperbranch.models.khgcn.learners import ClassLearner, with_non_edges
 from hyperbranch.models.khgcn.model import GnnClasses, GnnLinks
 from hyperbranch.models.khgcn.network import Encoder
 from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
-from hyperbranch.models.registry import parse_settings
+from hyperbranch.models.registry import find_method, parse_settings
 from hyperbranch.nn import sampler as sampling
 from hyperbranch.ricci.curvature import edge_curvature
 from hyperbranch.tasks.classes.evaluation import ClassProtocol
+from hyperbranch.tasks.links.evaluation import LinkProtocol
 from hyperbranch.training.run import Run
 
 
@@ -189,3 +191,44 @@ def test_free_vectors_cannot_serve_new_nodes(fit, twins):
     model = fit("classes", "khgcn", {"free_vectors": True})
     with pytest.raises(hb.InputError, match="cannot take new"):
         model.predict(new_edges=twins[0], new_features=twins[1])
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_new_node_gets_the_curvature_of_every_edge_that_reaches_it(fit, monkeypatch, layers):
+    fitted = fit("classes", "khgcn", {"layers": layers, "hops": 1, "curvature": "forman"})
+    new = {
+        "new_edges": pd.DataFrame({"source": "new", "target": ["n4", "n5"]}),
+        "new_features": pd.DataFrame({"node": ["new"]} | {f"f{i}": 0.5 for i in range(6)}),
+    }
+    found = fitted.predict(top="all", **new)
+    monkeypatch.setattr(
+        "hyperbranch.models.khgcn.model.edge_curvature", lambda *given, only: edge_curvature(*given)
+    )
+    pd.testing.assert_frame_equal(fitted.predict(top="all", **new), found, rtol=1e-5)
+
+
+def test_auto_keeps_the_best_so_far_when_a_deeper_network_diverges(fit, monkeypatch, caplog):
+    diverging = GnnClassSettings(residual=True, layers=1, epochs=12, learning_rate=1e30)
+    monkeypatch.setattr(defaults, "deeper", lambda *given: [diverging])
+    assert not fit("classes", "auto", {"methods": "khgcn"}).config["khgcn"]["residual"]
+    assert "diverged" in caplog.text
+
+
+@pytest.mark.parametrize(("given", "skip"), [({}, "none"), ({"skip": "add"}, "add")])
+def test_gcn_resumes_a_checkpoint_of_version_1_with_that_versions_layer(graph, given, skip):
+    settings = find_method("links", "gcn").as_in_version_1(parse_settings("links", "gcn", given))
+    found = GnnLinks.resolve(LinkProblem(graph), settings)
+    assert (found.skip, found.bias_position, found.edge_masking) == (skip, "before", 0)
+
+
+@pytest.mark.slow
+def test_masking_lifts_gcn_from_below_chance_on_a_tree(shared):
+    graph = hb.read_graph(shared / "disease/edges.tsv", features=shared / "disease/features.tsv")
+    problem, test = LinkProtocol.read(graph).split(0)
+    found = []
+    for given in {}, {"edge_masking": 0}:
+        model = GnnLinks.fit(
+            problem, parse_settings("links", "gcn", given | {"epochs": 200}), Run()
+        )
+        found.append(auroc(test.linked, model.score_pairs(problem, test.nodes)))
+    assert found[0] > 0.6 > found[1]

@@ -1,7 +1,7 @@
 """Hyperbolic distance. The spaces and the layers compute it here.
 
-Code that cannot call PyTorch, such as a Numba kernel or the report's page, repeats the formula and
-is tested against `tangent_distance`.
+Code that cannot call PyTorch, such as a Numba kernel, or that needs a whole block of pairs from one
+matrix product, repeats the formula. Each such copy is tested against this module.
 """
 
 import torch

@@ -16,8 +16,8 @@ class Method:
     """The model's class, as "module:Class" under `hyperbranch.models`. It loads on first use."""
     preset: Mapping[str, Any] = field(default_factory=dict)
     """The settings that make that class this method."""
-    version_1: Mapping[str, Any] = field(default_factory=dict)
-    """The defaults that have changed since format version 1, whose checkpoints resume with them."""
+    version_1_preset: Mapping[str, Any] = field(default_factory=dict)
+    """What the preset held in format version 1, and holds no more."""
 
     @property
     def model(self) -> type[Model[Any]]:
@@ -30,10 +30,9 @@ class Method:
         return "epochs" in self.model.settings_class.model_fields
 
     def as_in_version_1(self, settings: Settings) -> Settings:
-        """The settings with those defaults, where the user gave no value."""
+        """The settings with which a checkpoint of format version 1 resumes."""
         given = settings.model_dump(exclude_unset=True)
-        by_user = {key: value for key, value in given.items() if self.preset.get(key) != value}
-        return type(settings)(**{**given, **self.version_1, **by_user})
+        return type(settings)(**{**self.version_1_preset, **given, **self.model.version_1_settings})
 
 
 _FLAT = {"space": "euclidean"}
@@ -57,28 +56,21 @@ _BY_CLASSES_ALONE = {"homophily": 0.0}
 _BY_EDGES_TOO = {"homophily": 1.0, "homophily_threshold": -2.0}
 """A free vector that has no class of its own learns only from its edges."""
 
-
-def _network_in_version_1(name: str) -> dict[str, Any]:
-    skip = {"skip": "none"} if name in ("gcn", "sgc", "gat", "curvgn") else {}
-    return {"bias_position": "before", **skip}
+_CLASS_LOSSES = {"khgcn": {}, "euc": _BY_EDGES_TOO, "hyp": _BY_EDGES_TOO}
 
 
-def _class_network(name: str) -> Method:
-    loss = {"khgcn": {}, "euc": _BY_EDGES_TOO, "hyp": _BY_EDGES_TOO}.get(name, _BY_CLASSES_ALONE)
-    version_1 = _network_in_version_1(name) | {"stop_on": "accuracy"}
-    return Method("khgcn.model:GnnClasses", _NETWORKS[name] | loss, version_1)
-
-
-def _link_network(name: str) -> Method:
-    version_1 = _network_in_version_1(name) | {"edge_masking": 0.0}
-    return Method("khgcn.model:GnnLinks", _NETWORKS[name], version_1)
+def _network(model: str, name: str, loss: Mapping[str, Any]) -> Method:
+    had_no_skip = name in ("gcn", "sgc", "gat", "curvgn")
+    earlier = {"skip": "none"} if had_no_skip else {}
+    return Method(f"khgcn.model:{model}", {**_NETWORKS[name], **loss}, earlier)
 
 
 CLASSES = {
-    **{name: _class_network(name) for name in _NETWORKS},
-    "mlp": Method(
-        "khgcn.model:Perceptron", _PERCEPTRON | _BY_CLASSES_ALONE, {"stop_on": "accuracy"}
-    ),
+    **{
+        name: _network("GnnClasses", name, _CLASS_LOSSES.get(name, _BY_CLASSES_ALONE))
+        for name in _NETWORKS
+    },
+    "mlp": Method("khgcn.model:Perceptron", _PERCEPTRON | _BY_CLASSES_ALONE),
     "kgcn": Method("kgcn.model:KgcnClasses"),
     "node2vec": Method("node2vec:Node2vecClasses"),
     "boosted": Method("baselines.classes.boosted:BoostedClasses"),
@@ -89,7 +81,7 @@ CLASSES = {
 _AT_EDGE_ENDS = {"negative_pairs": "edge-ends"}
 _TRAINED = {"placement": "trained"}
 LINKS = {
-    **{name: _link_network(name) for name in _NETWORKS},
+    **{name: _network("GnnLinks", name, {}) for name in _NETWORKS},
     "kgcn": Method("kgcn.model:KgcnLinks"),
     "hime": Method("hime.model:HimeLinks", {}, _AT_EDGE_ENDS),
     "euhime": Method("hime.model:HimeLinks", _FLAT, _AT_EDGE_ENDS),

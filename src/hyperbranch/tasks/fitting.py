@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from hyperbranch.errors import InputError
 from hyperbranch.io.archive import FORMAT_VERSION
 from hyperbranch.models.base import M, P
 from hyperbranch.models.registry import find_method, parse_settings
@@ -103,7 +104,11 @@ def _train(plan: Plan, method: str, holdout: Holdout[P, M, B], run: Run) -> Memb
     best_score = holdout.objective(best.model)
     log.debug("%s scores %.4f with %s", method, best_score, best.settings)
     for number, variant in enumerate(variants[1:], 1):
-        member = fit_member(task, method, training, variant, run.part(f"variant-{number}"))
+        try:
+            member = fit_member(task, method, training, variant, run.part(f"variant-{number}"))
+        except InputError as error:  # it diverged, or ran out of memory
+            log.warning("Passing over a variant of %s: %s.", method, error)
+            continue
         score = holdout.objective(member.model)
         log.debug("%s scores %.4f with %s", method, score, member.settings)
         if kind.variants_grow and score <= best_score:

@@ -14,7 +14,7 @@ from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_SIZE_SETTINGS = ("batch_size", "dim", "branches", "layers")
+_SIZE_SETTINGS = ("dim", "branches", "layers")
 
 
 def fit_member(
@@ -36,8 +36,8 @@ def fit_member(
         except RuntimeError as error:
             if not is_out_of_gpu_memory(error):
                 raise
-            mend = _mend(settings, run.device)
-            raise InputError(f"{method} ran out of memory on {run.device}. {mend}") from error
+            advice = _advice(settings, run.device)
+            raise InputError(f"{method} ran out of memory on {run.device}. {advice}") from error
     member = Member(method, settings.as_dict(), model)
     finished.checkpoint(lambda: member)
     return member
@@ -57,7 +57,7 @@ def obstacle(
     owner = "there are" if device == "cpu" else f"{device} has"
     return (
         f"needs about {needed / 1e9:,.1f} GB of memory, and {owner} {total / 1e9:.1f}. "
-        f"{_mend(settings, device)}"
+        f"{_advice(settings, device)}"
     )
 
 
@@ -74,8 +74,10 @@ def feasible(
     return {name: settings for name, settings in candidates.items() if not reasons[name]}
 
 
-def _mend(settings: Settings, device: str) -> str:
+def _advice(settings: Settings, device: str) -> str:
     """What the user can do about too little memory."""
-    lighter = [key for key in _SIZE_SETTINGS if key in type(settings).model_fields]
-    mend = f"Set a smaller {' or '.join(lighter)}" if lighter else "Choose another method"
-    return mend if device == "cpu" else f"{mend}, or use --device cpu"
+    sizes = [key for key in _SIZE_SETTINGS if key in type(settings).model_fields]
+    advice = f"Set a smaller {' or '.join(sizes)}" if sizes else "Choose another method"
+    if "batch_size" in type(settings).model_fields:
+        advice += ", or a small batch_size"
+    return advice if device == "cpu" else f"{advice}, or use --device cpu"

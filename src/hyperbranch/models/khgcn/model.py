@@ -97,6 +97,7 @@ class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
     class_probabilities: Array
 
     settings_class: ClassVar = GnnClassSettings
+    version_1_settings: ClassVar = {"bias_position": "before", "stop_on": "accuracy"}
     variants_grow: ClassVar = True
     uses_torch: ClassVar = True
 
@@ -175,6 +176,7 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     """Longer tangent vectors are shortened to √c‖v‖ = this before they are scored."""
 
     settings_class: ClassVar = GnnLinkSettings
+    version_1_settings: ClassVar = {"bias_position": "before", "edge_masking": 0.0}
     uses_torch: ClassVar = True
 
     @classmethod
