@@ -29,7 +29,7 @@ class Validation:
     chance_ap: float
     """What random lists of the same degrees get."""
     p: float
-    """The share of those random lists that get `ap` or more."""
+    """The share of those random lists whose held-out members rank as high, by mean log rank."""
     member_ranks: Array
     """(members,) each member's rank among the other nodes, when it was held out."""
 
@@ -87,18 +87,20 @@ class ListScorer:
         outer = hits[range(FOLDS), range(FOLDS)]
         weights = self._choose(outer.sum(axis=0))
 
-        aps, ranks = [], np.zeros(self._n_nodes, np.int64)
+        aps, log_ranks, ranks = [], [], np.zeros(self._n_nodes, np.int64)
         for fold, hidden in enumerate(folds):
             inner = self._choose(hits[fold].sum(axis=0) - outer[fold])
             found = Ranking(_mix(inner, fits[1 + fold], training[1 + fold])).ranks(hidden)[0]
             aps.append(average_precision(found))
+            log_ranks.append(np.log(found).mean())
             ranks[hidden] = 1 + found - _at_or_above(found)
-        chance = np.concatenate([
+        by_chance = [
             self._chance(_mix(weights, fit, known), known, folds[number % FOLDS], rng)
             for number, (known, fit) in enumerate(zip(random, fits[len(training) :], strict=True))
-        ])  # fmt: skip
-        ap = float(np.mean(aps))
-        validation = Validation(ap, float(chance.mean()), _p_value(ap, chance, rng), ranks[members])
+        ]
+        chance_ap = float(np.mean([average_precision(draws) for draws in by_chance]))
+        p = _p_value(float(np.mean(log_ranks)), by_chance, rng)
+        validation = Validation(float(np.mean(aps)), chance_ap, p, ranks[members])
         return Blend(_mix(weights, fits[0], members), weights, validation)
 
     def _fit(self, lists: Sequence[Array]) -> Array:
@@ -117,9 +119,9 @@ class ListScorer:
         return softmax(self._log_odds + _TRUST * hits).astype(np.float32) @ self._blends
 
     def _chance(self, scores: Array, known: Array, like: Array, rng: np.random.Generator) -> Array:
-        """(draws,) a random list's average precision on random folds with the degrees of `like`."""
+        """(draws, len(like)) a random list's ranks for random folds with the degrees of `like`."""
         hidden = self._bins.draw(like, rng, _DRAWS, without=known)
-        return average_precision(Ranking(scores).ranks(hidden)[0])
+        return Ranking(scores).ranks(hidden)[0]
 
 
 class Ranking:
@@ -182,11 +184,13 @@ def _mix(weights: Array, fit: Array, known: Array) -> Array:
     return scores
 
 
-def _p_value(ap: float, chance: Array, rng: np.random.Generator) -> float:
-    """How often the mean over a random list's folds reaches `ap`.
+def _p_value(log_rank: float, by_chance: Sequence[Array], rng: np.random.Generator) -> float:
+    """How often a random list's folds have a mean log rank as low as this.
 
+    Average precision would make a weaker test, since one lucky member can decide it.
     Two members that happen to be linked each find the other, so a list's folds are not
     independent. They vary about as much as half as many independent ones.
     """
+    chance = np.concatenate([np.log(draws).mean(axis=1) for draws in by_chance])
     means = rng.choice(chance, (_RESAMPLES, FOLDS // 2)).mean(axis=1)
-    return (1 + np.count_nonzero(means >= ap - 1e-12)) / (1 + _RESAMPLES)
+    return (1 + np.count_nonzero(means <= log_rank + 1e-9)) / (1 + _RESAMPLES)
