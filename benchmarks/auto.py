@@ -1,7 +1,13 @@
-"""Classes and links with no settings. Sets with a taxonomy have test files, and others 85/5/10."""
+"""Classes, and links against random pairs, with no settings. Name tasks or sets to run only those.
+
+Links of the sets with a taxonomy have test files, and the others split 85/5/10.
+"""
 
 import sys
 import time
+
+import numpy as np
+import pandas as pd
 
 import hyperbranch as hb
 from benchmarks.common import (
@@ -14,39 +20,74 @@ from benchmarks.common import (
     score,
 )
 
-CELLS = [
-    *(("classes", name) for name in ("cora", "pubmed", "airport")),
-    *(
-        ("links", name)
-        for name in ("cora", "pubmed", "airport", "disease", "gene-pathway", "dblp", "protein-go")
-    ),
-]
+SEEDS = {
+    "classes": {
+        "cora": 3,
+        "pubmed": 1,
+        "airport": 1,
+        "chameleon": 1,
+        "minesweeper": 1,
+        "tolokers": 1,
+    },
+    "links": {
+        "cora": 1,
+        "airport": 1,
+        "disease": 1,
+        "gene-pathway": 1,
+        "dblp": 1,
+        "pubmed": 1,
+        "protein-go": 1,
+    },
+}
 
 
-def measure(task: str, dataset: str) -> dict[str, list[float]]:
-    graph, pairs = network(dataset), data_file(dataset, "test-links")
+def classes(dataset: str, seed: int) -> dict[str, float | str]:
+    """The test score of the blend, and the best test score among its members."""
+    graph, start = network(dataset), time.process_time()
+    model = hb.NodeClassifier(seed=seed, jobs=1).fit(graph, data_file(dataset, "classes"))
+    seconds, problem = time.process_time() - start, model.fitted.problem
+    question, measure = ("two-classes", "auroc")
+    if len(problem.names) > 2:
+        question, measure = "classes", "accuracy"
+
+    def alone(probabilities: np.ndarray) -> float:
+        table = {"node": problem.graph.ids, "class": problem.names[probabilities.argmax(axis=1)]}
+        table["probability"] = probabilities.max(axis=1)
+        return score(question, dataset, pd.DataFrame(table))[measure]
+
+    members = model.fitted.predictors.values()
+    return {
+        "measure": measure,
+        "auto": score(question, dataset, model.predict())[measure],
+        "best member": max(alone(member.probabilities(problem)) for member in members),
+        "CPU s": seconds,
+        "blend": model.fitted.choice,
+    }
+
+
+def links(dataset: str, seed: int) -> dict[str, float | str]:
+    graph, pairs, start = network(dataset), data_file(dataset, "test-links"), time.process_time()
     if pairs is None:
-        classes = data_file(dataset, "classes") if task == "classes" else None
-        runs = hb.evaluate(task, graph, classes=classes, seeds=1 if dataset == "pubmed" else 3)
-        return runs.query("method == 'auto'").drop(columns="method").to_dict("list")
-    start = time.perf_counter()
-    model = hb.LinkPredictor().fit(graph, **labelling(dataset))
-    found = {"seconds": time.perf_counter() - start} | score(
-        "links", dataset, model.predict(pairs=pairs)
-    )
-    return {name: [value] for name, value in found.items()}
+        found = hb.evaluate("links", graph, seeds=[seed], jobs=1).iloc[0]
+    else:
+        model = hb.LinkPredictor(seed=seed, jobs=1).fit(graph, **labelling(dataset))
+        found = score("links", dataset, model.predict(pairs=pairs))
+    return {"auroc": found["auroc"], "ap": found["ap"], "CPU s": time.process_time() - start}
+
+
+def summary(values: pd.Series) -> str:
+    if values.dtype.kind != "f":
+        return values.iloc[0]
+    return f"{values.max():.0f}" if values.name == "CPU s" else mean_and_deviation(values.tolist())
 
 
 if __name__ == "__main__":
-    rows = []
-    for task, dataset in CELLS:
-        if set(sys.argv[1:]) <= {task, dataset}:
-            cell = remembered("auto", measure, task, dataset)
-            shown = {
-                name: mean_and_deviation(cell[name]) if name in cell else ""
-                for name in ("accuracy", "auroc", "ap")
-            }
-            rows.append(
-                {"task": task, "data": dataset, **shown, "seconds": f"{max(cell['seconds']):.0f}"}
-            )
-    print_table(rows)
+    for measure in classes, links:
+        task, rows = measure.__name__, []
+        datasets = [name for name in SEEDS[task] if name in sys.argv] or SEEDS[task]
+        for dataset in datasets if task in sys.argv or not SEEDS.keys() & sys.argv else ():
+            seeds = range(SEEDS[task][dataset])
+            runs = pd.DataFrame(remembered(f"auto-{task}", measure, dataset, s) for s in seeds)
+            rows.append({"data": dataset} | {name: summary(runs[name]) for name in runs})
+            print(*rows[-1].values(), file=sys.stderr)
+        print_table(rows)

@@ -16,6 +16,7 @@ from hyperbranch.models.baselines.links.columns import ColumnConstants, PairColu
 from hyperbranch.models.baselines.links.ease import LinkEase
 from hyperbranch.models.baselines.links.negatives import draw_negatives
 from hyperbranch.models.spectral import spectral_coordinates
+from hyperbranch.tasks.plan import Plan
 
 KARATE = nx.karate_club_graph()
 
@@ -63,7 +64,7 @@ def test_near_misses_are_drawn_often_and_weighted_to_stand_for_all_non_edges():
 def test_own_class_never_reaches_a_nodes_inputs():
     graph = hb.Graph.from_networkx(KARATE)
     problem = ClassProblem(graph, np.array(["a", "b"]), np.arange(34) % 2, np.arange(30), [])
-    vectors, columns = NodeVectors.fit(graph, 4, 0), NodeColumns(hops=3, seed=0)
+    vectors, columns = NodeVectors.fit(graph, 4, 0), NodeColumns.of(graph, hops=3, seed=0)
     table = columns.table(problem, vectors)
     for node in range(30):
         flipped = replace(problem, classes=problem.classes ^ (np.arange(34) == node))
@@ -86,7 +87,8 @@ def test_boosted_learns_a_class_that_only_the_neighbours_features_tell():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["networks", "text", "weights"])
-def test_boosted_learns_classes_and_links_from_each_further_source(source):
+def test_boosted_learns_classes_and_links_from_each_further_source(source, monkeypatch):
+    monkeypatch.setattr(Plan, "reads_sources", False)  # which would first try each source
     rng, group = np.random.default_rng(0), np.arange(200) % 10
     same = np.argwhere(np.triu(group[:, None] == group, 1))
     inside, noise = same[rng.random(len(same)) < 0.15], rng.integers(200, size=(500, 2))

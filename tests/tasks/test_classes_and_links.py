@@ -137,3 +137,45 @@ def test_ids_that_differ_by_a_space_stay_apart(tmp_path):
     )
     assert model.predict(["a "], top=1).iloc[0, :2].tolist() == ["a ", "b"]
     model.report(tmp_path / "report.html")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["classes", "links"])
+def test_fit_shows_what_each_source_adds_and_keeps_those_that_add(task, write, tmp_path):
+    rng, group = np.random.default_rng(0), np.arange(200) % (10 if task == "links" else 3)
+    same = np.argwhere(np.triu(group[:, None] == group, 1))
+    first = same[rng.random(len(same)) < (0.2 if task == "links" else 0)]
+    first = np.vstack([first, rng.permutation(200).reshape(-1, 2)])
+    second = np.vstack([first[::2], same[rng.random(len(same)) < 0.3]])
+    networks = [
+        write(name, "".join(f"{u}\t{v}\n" for u, v in edges))
+        for name, edges in {"useful.tsv": second, "one-edge.tsv": second[:1]}.items()
+    ]
+    graph = hb.read_graph(first.astype(str).tolist(), networks=networks)
+    if task == "classes":
+        model = hb.NodeClassifier("logistic").fit(graph, {n: group[int(n)] for n in graph.ids})
+    else:
+        model = hb.LinkPredictor("boosted", settings={"rounds": 15}).fit(graph)
+    model.save(tmp_path / "model.hb")
+    model = hb.load(tmp_path / "model.hb")
+    gains = model.source_gains.set_index("source")
+    assert (gains.loc["useful.tsv"] > 0.05).all()
+    assert not (gains.loc["one-edge.tsv"].abs() > 0.05).any()
+    kept = [source.name for source in model.fitted.problem.graph.sources]
+    assert kept == gains.dropna().index.tolist()
+    if task == "links":
+        table, edges = model.predict(), set(map(frozenset, second.astype(str)))
+        expected = [frozenset(pair) in edges for pair in table[["source", "target"]].values]
+        assert table["support"].str.contains("an edge in useful.tsv").tolist() == expected
+
+
+def test_random_text_gets_no_weight_for_classes(graph, groups, classes, caplog):
+    words = np.random.default_rng(0).integers(30, size=(graph.n_nodes, 6))
+    text = {
+        node: " ".join(map("w{}".format, row)) for node, row in zip(graph.ids, words, strict=True)
+    }
+    noisy = hb.read_graph(groups / "edges.tsv", features=groups / "features.tsv", text=text)
+    with caplog.at_level(logging.INFO, "hyperbranch"):
+        plain, found = (hb.NodeClassifier("logistic").fit(each, classes) for each in (graph, noisy))
+    assert "no weight" in caplog.text
+    pd.testing.assert_frame_equal(found.predict(), plain.predict())

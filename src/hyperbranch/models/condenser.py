@@ -16,7 +16,8 @@ _FEWEST_WORDS = 32
 
 @dataclass(frozen=True, eq=False)
 class Condenser(Stored, stored_as="Condenser"):
-    """Many mostly empty columns are taken for counts of words, and get TF-IDF weights.
+    """Many mostly empty columns are taken for counts of words, and get TF-IDF weights, with
+    the root of each count so that a repeated word adds less and less.
 
     Other features are standardised. Too many columns give way to their truncated SVD.
     """
@@ -45,10 +46,15 @@ class Condenser(Stored, stored_as="Condenser"):
         _, _, components = randomized_svd(rows, min(width, nodes), random_state=seed % 2**32)
         return replace(condenser, components=np.ascontiguousarray(components.T, np.float32))
 
+    @property
+    def counts_words(self) -> bool:
+        return self.mean is None
+
     def scaled(self, features: Matrix) -> Matrix:
         """All the columns: sparse rows of length 1 for counts of words, and otherwise dense."""
         if self.mean is None:
-            return unit_rows(sparse.csr_array(features) @ sparse.diags_array(self.scale))
+            counts = sparse.csr_array(features)
+            return unit_rows(counts.sign() * abs(counts).sqrt() @ sparse.diags_array(self.scale))
         return (_dense(features) - self.mean) * self.scale
 
     def transform(self, features: Matrix) -> Array:

@@ -111,5 +111,6 @@ def score_table(fitted: AnyFitted) -> pd.DataFrame:
 def source_table(fitted: AnyFitted) -> pd.DataFrame:
     gains = fitted.source_gains
     measures = sorted({measure for each in gains.values() for measure in each}, reverse=True)
+    measures = measures or fitted.measures
     rows = [{"source": source, **each} for source, each in gains.items()]
     return pd.DataFrame(rows, columns=["source", *measures])

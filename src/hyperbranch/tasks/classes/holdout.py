@@ -1,6 +1,6 @@
 """The validation nodes that compare, blend and calibrate methods for classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import softmax
@@ -12,6 +12,7 @@ from hyperbranch.ensemble.stacking import stack_classes
 from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.metrics.classes import choose_measure, class_metrics
 from hyperbranch.models.base import ClassModel
+from hyperbranch.tasks.ablation import Gains
 from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.task import LogOddsHoldout
 
@@ -40,6 +41,12 @@ def class_probabilities(
 
 @dataclass(frozen=True, eq=False)
 class ClassHoldout(LogOddsHoldout[ClassProblem, ClassModel]):
+    gains: Gains = field(default_factory=dict)
+
+    @property
+    def source_gains(self) -> Gains:
+        return self.gains
+
     @property
     def measures(self) -> tuple[str, ...]:
         return (choose_measure(self.training.classes[self.training.train], self._true),)

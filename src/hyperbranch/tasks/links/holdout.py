@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -21,6 +21,7 @@ from hyperbranch.errors import InputError
 from hyperbranch.io.inputs import read_held_out_links
 from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.models.base import LinkModel
+from hyperbranch.tasks.ablation import Gains
 from hyperbranch.tasks.links.lists import HeldOutLists
 from hyperbranch.tasks.task import Holdout
 from hyperbranch.training.run import Run
@@ -37,6 +38,11 @@ class LinkHoldout(Holdout[LinkProblem, LinkModel, WeightedSum]):
     """Hidden edges, ranked as users get them: among all of a node's non-neighbours."""
 
     run: Run
+    gains: Gains = field(default_factory=dict)
+
+    @property
+    def source_gains(self) -> Gains:
+        return self.gains
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -56,6 +62,9 @@ class LinkHoldout(Holdout[LinkProblem, LinkModel, WeightedSum]):
     def metrics(self, models: Mapping[str, LinkModel], blend: WeightedSum) -> dict[str, float]:
         lists = self._lists.score({name: models[name] for name in blend.members})
         return lists.metrics(blend.add(lists.scores))
+
+    def forget(self, model: LinkModel) -> None:
+        self._lists.forget(model)
 
     def fixed_blend(self, weights: Mapping[str, float]) -> WeightedSum:
         return WeightedSum(dict(weights))

@@ -118,6 +118,10 @@ class HeldOutLists:
             source_counts=self._source_counts[pairs[kept, 0]],
         )
 
+    def forget(self, model: LinkModel) -> None:
+        self._scored.pop(model, None)
+        self._shortlists = {key: kept for key, kept in self._shortlists.items() if key[0] != model}
+
     def _favoured(self, models: list[LinkModel]) -> Array:
         n = self._problem.graph.n_nodes
         if n <= _SMALL:

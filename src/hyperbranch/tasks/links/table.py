@@ -44,8 +44,18 @@ def link_table(graph: Graph, ranked: Ranked, probabilities: Array) -> pd.DataFra
     }
     if graph.names is not None:
         table["source_name"], table["target_name"] = graph.names[ranked.pairs.T]
-    table["support"] = pd.Series(common_neighbours(graph, ranked.pairs)).infer_objects().array
+    table["support"] = pd.Series(support(graph, ranked.pairs)).infer_objects().array
     return pd.DataFrame(table, copy=False)
+
+
+def support(graph: Graph, pairs: Array) -> Array:
+    """(pairs,) the common neighbours, and then each further network that has the very edge."""
+    texts = common_neighbours(graph, pairs)
+    for source in graph.sources if len(pairs) else ():
+        if source.kind == "network":
+            for row in np.flatnonzero(source.rows[pairs[:, 0], pairs[:, 1]]):
+                texts[row] += f"{'; ' if texts[row] else ''}an edge in {source.name}"
+    return texts
 
 
 def common_neighbours(graph: Graph, pairs: Array) -> Array:

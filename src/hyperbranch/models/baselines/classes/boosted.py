@@ -13,12 +13,14 @@ from hyperbranch.data.problems import ClassProblem
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.models.baselines.classes.inputs import NodeVectors, TunedClassModel, from_logits
 from hyperbranch.models.sources import further_networks, strengths
+from hyperbranch.models.spectral import extend_coordinates, spectral_coordinates
 from hyperbranch.models.trees import Trees, grow_trees
 from hyperbranch.ricci.curvature import edge_curvature
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
 _COMPONENTS = 64
+_COORDINATES = 48
 _HOPS = (3, 0)
 """Validation chooses between these. Without it, the first holds."""
 _MOST_TREES = 3_000
@@ -46,6 +48,8 @@ class NodeColumns(Stored, stored_as="NodeColumns"):
 
     hops: int
     seed: int
+    coordinates: Array | None = None
+    """(nodes, width) spectral: where a node lies in the network. None if its vectors say that."""
     averaged: int = 16
     """How many of each block's leading columns are also averaged around the node."""
     class_columns: int = 32
@@ -54,17 +58,40 @@ class NodeColumns(Stored, stored_as="NodeColumns"):
     curvature: str = "jaccard"
     """The estimate from triangles, as exact curvature would take longer than the trees."""
 
+    @classmethod
+    def of(cls, graph: Graph, hops: int, seed: int) -> Self:
+        if not hops or graph.features is None:
+            return cls(hops, seed)
+        coordinates = spectral_coordinates(graph, min(_COORDINATES, graph.n_nodes), seed)
+        return cls(hops, seed, coordinates.astype(np.float16))
+
     def table(self, problem: ClassProblem, vectors: NodeVectors) -> Array:
         """(nodes, columns) float32. No row depends on its own node's class."""
         graph, blocks = problem.graph, vectors.blocks(problem.graph)
         columns = list(blocks)
-        if self.hops:
-            leading = np.hstack([block[:, : self.averaged] for block in blocks])
-            for network in graph, *further_networks(graph).values():
-                step, shape = _mean_of_neighbours(network), self._shape(network)
-                columns += [shape, step @ shape, *_walk(step, leading, self.hops)]
-                columns.append(self._classes_around(problem, step))
+        if not self.hops:
+            return np.hstack(columns, dtype=np.float32)
+        if self.coordinates is not None:
+            columns.append(extend_coordinates(self.coordinates, graph, np.arange(graph.n_nodes)))
+        leading = np.hstack([block[:, : self.averaged] for block in blocks])
+        for network in graph, *further_networks(graph).values():
+            columns += self._around(problem, network, leading)
         return np.hstack(columns, dtype=np.float32)
+
+    def _around(self, problem: ClassProblem, network: Graph, values: Array) -> Iterator[Array]:
+        """The network's shape at each node, and the values and training classes around it."""
+        weights, shape = strengths(network), self._shape(network)
+        step = _row_means(weights)
+        yield from (shape, step @ shape, *_walk(step, values, self.hops))
+        yield self._classes_around(problem, step, self.hops)
+
+        values = np.column_stack([values, shape[:, 0]])
+        yield np.sqrt(np.maximum(step @ values**2 - (step @ values) ** 2, 0))
+        # As in resource allocation, a neighbour with few edges says more than a hub.
+        allocation = weights @ diags_array(1 / np.maximum(network.degrees, 1))
+        step = _row_means(allocation)
+        yield from (allocation.sum(axis=1)[:, None], step @ values)
+        yield self._classes_around(problem, step, min(self.hops, 2))
 
     def _shape(self, graph: Graph) -> Array:
         """Each node's degree and sum of strengths, and the mean and deviation of its curvatures."""
@@ -76,7 +103,7 @@ class NodeColumns(Stored, stored_as="NodeColumns"):
         sums = strengths(graph).sum(axis=1)
         return np.column_stack([np.log1p(graph.degrees), np.log1p(sums), mean, np.sqrt(variance)])
 
-    def _classes_around(self, problem: ClassProblem, step: csr_array) -> Array:
+    def _classes_around(self, problem: ClassProblem, step: csr_array, hops: int) -> Array:
         """The shares of the training classes at each number of hops.
 
         A walk can return to its start. So the training nodes are split into folds, whatever their
@@ -87,7 +114,7 @@ class NodeColumns(Stored, stored_as="NodeColumns"):
         def shares(known: Array) -> Array:
             classes = np.zeros((problem.graph.n_nodes, width), np.float32)
             classes[known, problem.classes[known] % width] = 1
-            masses = _walk(step, classes, self.hops)
+            masses = _walk(step, classes, hops)
             return np.hstack([m / np.maximum(m.sum(axis=1, keepdims=True), 1e-30) for m in masses])
 
         table = shares(problem.train)
@@ -112,7 +139,7 @@ class BoostedClasses(TunedClassModel, stored_as="BoostedClasses"):
     def fit(cls, problem: ClassProblem, settings: BoostedClassSettings, run: Run) -> Self:
         vectors = NodeVectors.fit(problem.graph, _COMPONENTS, run.seed)
         tried = (
-            cls._grow(problem, settings, vectors, NodeColumns(hops, run.seed))
+            cls._grow(problem, settings, vectors, NodeColumns.of(problem.graph, hops, run.seed))
             for hops in (_HOPS if settings.hops is None else [settings.hops])
         )
         if not len(problem.validation):
@@ -139,6 +166,7 @@ class BoostedClasses(TunedClassModel, stored_as="BoostedClasses"):
             classes[rows],
             seed=columns.seed,
             validation=np.arange(len(rows)) >= len(problem.train),
+            bins=64 if columns.hops else 255,
             max_iter=min(settings.rounds, max(_MOST_TREES // len(problem.names), 10)),
             learning_rate=settings.learning_rate,
             max_leaf_nodes=settings.leaves,
@@ -157,8 +185,8 @@ def _regularisation(hops: int, rows: int) -> dict[str, float]:
     return {"l2_regularization": min(1 + rows / 200, 30), "max_features": 0.2}
 
 
-def _mean_of_neighbours(graph: Graph) -> csr_array:
-    weights = strengths(graph)
+def _row_means(weights: csr_array) -> csr_array:
+    """The matrix whose product with values gives each node's weighted mean of its neighbours'."""
     return csr_array(diags_array(1 / np.maximum(weights.sum(axis=1), 1e-30)) @ weights)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem
@@ -63,16 +64,18 @@ class PropagatedLogistic(TunedClassModel, stored_as="PropagatedLogistic"):
     def logits(self, problem: ClassProblem, nodes: Array) -> Array:
         assert self.vectors is not None
         blocks = self.vectors.blocks(problem.graph)
-        table = _smoothed(problem.graph, blocks, self.tuned["hops"], self.restart)
+        hops, fitted = self.tuned["hops"], len(self.fitted)
+        table = _smoothed(problem.graph, self.vectors, blocks, hops, self.restart, fitted)
         return table[nodes] @ self.coefficients + self.intercepts
 
     @classmethod
     def _candidates(
         cls, problem: ClassProblem, settings: LogisticSettings, run: Run
     ) -> Iterator[Self]:
-        for components, vectors, blocks in _widths(problem.graph, settings, run.seed):
+        graph = problem.graph
+        for components, vectors, blocks in _widths(graph, settings, run.seed):
             for hops in _HOPS if settings.hops is None else [settings.hops]:
-                table = _smoothed(problem.graph, blocks, hops, settings.restart)
+                table = _smoothed(graph, vectors, blocks, hops, settings.restart, graph.n_nodes)
                 mean, scale = _standardisation(table, blocks)
                 rows = (table[problem.train] - mean) * scale
                 for ridge in _RIDGES if settings.ridge is None else [settings.ridge]:
@@ -97,8 +100,17 @@ def _widths(
             yield components, vectors, blocks
 
 
-def _smoothed(graph: Graph, blocks: list[Array], hops: int, restart: float) -> Array:
-    return diffuse(normalised_adjacency(graph), np.hstack(blocks), hops, restart)
+def _smoothed(
+    graph: Graph, vectors: NodeVectors, blocks: list[Array], hops: int, restart: float, fitted: int
+) -> Array:
+    """Of words, only the direction counts: how they differ from the mean of the `fitted` nodes."""
+    step, (first, *further) = normalised_adjacency(graph), blocks
+    if vectors.condenser is not None and vectors.condenser.counts_words:
+        centred = (first - first[:fitted].mean(axis=0)) * first.any(axis=1, keepdims=True)
+        first = normalize(diffuse(step, normalize(centred), hops, restart))
+    else:
+        first = diffuse(step, first, hops, restart)
+    return np.hstack([first, *(diffuse(step, block, hops, restart) for block in further)])
 
 
 def _standardisation(table: Array, blocks: list[Array]) -> tuple[Array, Array]:
