@@ -37,6 +37,17 @@ def test_exact_probability_falls_with_the_rank(everything):
     assert (everything.groupby("node")["exact_probability"].diff().dropna() <= 0).all()
 
 
+def test_label_is_at_least_as_likely_to_apply_as_to_be_recorded(everything):
+    assert (everything["probability"] >= everything["exact_probability"]).all()
+
+
+def test_probabilities_do_not_depend_on_the_question(model, everything):
+    for asked in model.predict(top=2), model.predict(labels=["g1.0"]):
+        both = asked.merge(everything, on=["node", "label"])
+        for column in "probability", "exact_probability":
+            np.testing.assert_allclose(both[f"{column}_x"], both[f"{column}_y"], rtol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("filters", "condition"),
     [

@@ -11,6 +11,8 @@ from hyperbranch.ensemble.stacking import balancing_weights, deviations, logisti
 
 _LEAST_SLOPE = 1e-3
 """In log odds per standard deviation of the scores. A slope above 0 keeps their order."""
+_FAR = 1e6
+"""Beyond any score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,21 @@ class Calibration(Stored, stored_as="Calibration"):
         return cls(float(slope / scale), knots, bias + np.r_[0, np.cumsum(weights[1:])])
 
     def __call__(self, scores: Array) -> Array:
-        return expit(self.slope * scores + np.interp(scores, self.knots, self.heights))
+        return expit(self.log_odds(scores))
+
+    def log_odds(self, scores: Array) -> Array:
+        return self.slope * scores + np.interp(scores, self.knots, self.heights)
+
+    def scores_for(self, log_odds: Array) -> Array:
+        """The inverse of `log_odds`."""
+        heights = np.interp(log_odds, self.log_odds(self.knots), self.heights)
+        return (log_odds - heights) / self.slope
+
+    def on_scale_of(self, other: "Calibration", scores: Array) -> Array:
+        """The scores to which the other calibration gives the same probabilities."""
+        bends = np.r_[-_FAR, self.knots, self.scores_for(other.log_odds(other.knots)), _FAR]
+        bends.sort()
+        return np.interp(scores, bends, other.scores_for(self.log_odds(bends)))
 
 
 def cross_calibrated(scores: Array, linked: Array, counts: Array) -> Array:

@@ -87,6 +87,12 @@ class ExactCalibration(Stored, stored_as="ExactCalibration"):
     def __call__(self, scores: Array, covariates: Array) -> Array:
         return self.calibration(scores + covariates @ self.offset_weights)
 
+    def on_scale_of(self, other: Calibration, scores: Array, covariates: Array) -> Array:
+        """For (nodes, labels) scores, the values to which `other` gives the same probabilities."""
+        return self.calibration.on_scale_of(
+            other, scores + covariates @ self.offset_weights[:, None]
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class LabelFormula(Stored, stored_as="LabelFormula"):

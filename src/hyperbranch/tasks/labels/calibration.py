@@ -13,7 +13,7 @@ from hyperbranch.metrics.labels import SHORTLIST
 from hyperbranch.metrics.ranking import top_k
 from hyperbranch.tasks.labels.blend import ExactCalibration, LabelBlend
 from hyperbranch.tasks.labels.hidden import Group, HiddenAnnotations
-from hyperbranch.tasks.labels.scoring import LabelScorer
+from hyperbranch.tasks.labels.scoring import COVARIATES, LabelScorer
 from hyperbranch.tasks.task import ENOUGH
 
 MISSING_FRACTION = 0.1
@@ -74,7 +74,7 @@ def calibrate(scorer: LabelScorer, hidden: HiddenAnnotations) -> tuple[LabelBlen
 
 def _cases(scorer: LabelScorer, hidden: HiddenAnnotations, group: Group) -> tuple[_Cases, _Cases]:
     """The cases for `probability`, and those for `exact_probability`."""
-    nothing = _Cases(np.empty(0), np.empty(0, bool), np.empty(0), np.empty((0, 3)))
+    nothing = _Cases(np.empty(0), np.empty(0, bool), np.empty(0), np.empty((0, COVARIATES)))
     applies, exact = [nothing], [nothing]
     for block in scorer.blocks(group.nodes):
         outputs = (applies, block.log_odds, hidden.closure), (exact, block.scores, hidden.direct)

@@ -22,6 +22,8 @@ DEGENERATE = (
     "Every annotated node has the same labels, so any method finds them all and no score means "
     "anything. To rank more nodes like these, use expand."
 )
+_NOISE = 0.5
+"""Roughly the deviation, over nodes, of two good methods' difference, relative to their score."""
 _STACK = 12  # a stream of random numbers
 
 
@@ -98,14 +100,18 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel, LabelBlend]):
     def _at_least_its_members(
         self, blend: LabelBlend, models: Mapping[str, LabelModel]
     ) -> LabelBlend:
-        """A member takes over the part of the blend that it beats by that part's measure."""
+        """A member takes over the part of the blend that it clearly beats by that part's measure.
+
+        The best of many members often leads by luck, and then does worse on new data.
+        """
         metrics = self.metrics({name: models[name] for name in blend.members}, blend)
         for measure, kind in zip(("mrr", "fmax"), self.hidden.kinds, strict=True):
             if len(kind.gaining.nodes) < ENOUGH:
                 continue
             scores = {name: self.metrics_alone(model)[measure] for name, model in models.items()}
             best = max(scores, key=scores.__getitem__)
-            if scores[best] <= metrics[measure]:
+            noise = _NOISE * metrics[measure] / len(kind.gaining.nodes) ** 0.5
+            if scores[best] <= metrics[measure] + noise:
                 continue
             alone = LabelBlend.of({best: 1.0}).annotated
             if measure == "mrr":

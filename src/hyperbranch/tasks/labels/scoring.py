@@ -7,10 +7,11 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import logsumexp
+from scipy.special import log_expit, logsumexp
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
+from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.base import LabelModel
 from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.models.columns import Columns, blocks
@@ -20,6 +21,11 @@ from hyperbranch.tasks.fitted import Fitted
 from hyperbranch.tasks.labels.blend import Inputs, LabelBlend, LabelFormula, combine
 
 FittedLabels: TypeAlias = Fitted[LabelProblem, LabelModel, LabelBlend]
+
+COVARIATES = 5
+_BEST_FOR_OFFSET = 50
+"""Part of the file format: saved offsets were fitted for so many of a node's best labels."""
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +71,19 @@ class LabelScorer:
         if self.blend.unused_probability is not None and self.unused.any():
             for values in scores, log_odds:
                 values[:, self.unused] = values[:, ~self.unused].min(axis=1, keepdims=True) - 1
-        log_odds[excluded] = -np.inf
-        log_odds = self.columns.raise_parents(log_odds)
         scores[excluded] = log_odds[excluded] = -np.inf
-        return Block(self, nodes, scores, log_odds)
+        covariates = self._covariates(nodes, scores, log_odds)
+        for rows, formula in self.by_formula(nodes):
+            if formula.exact is not None and formula.calibration is not None:
+                # A label applies if it is recorded, so it is at least that likely to apply.
+                least = formula.exact.on_scale_of(
+                    formula.calibration, scores[rows], covariates[rows]
+                )
+                least = np.where(excluded[rows], -np.inf, least + _ROUNDING * (1 + abs(least)))
+                log_odds[rows] = np.maximum(log_odds[rows], least)
+        log_odds = self.columns.raise_parents(log_odds)
+        log_odds[excluded] = -np.inf
+        return Block(self, nodes, scores, log_odds, covariates)
 
     def raw_scores(self, nodes: Array) -> tuple[Array, Array]:
         """(nodes, columns) scores and log odds, also for the labels that a node has."""
@@ -100,6 +115,18 @@ class LabelScorer:
         """(nodes, 2) the logarithms of one more than a node's annotations, and than its degree."""
         counts = known_labels(self.problem)[nodes], self.problem.graph.degrees[nodes]
         return np.log1p(counts, dtype=np.float32).T
+
+    def _covariates(self, nodes: Array, scores: Array, log_odds: Array) -> Array:
+        """Scores only order a node's labels. The log odds tell whether its best ones are any good:
+        their mean under the softmax of the scores, and their maximum."""
+        scores, log_odds = scores[:, ~self.unused], log_odds[:, ~self.unused]
+        best = top_k(scores, _BEST_FOR_OFFSET)
+        scores, of_best = (np.take_along_axis(each, best, 1) for each in (scores, log_odds))
+        totals = logsumexp(scores, axis=1)
+        with np.errstate(invalid="ignore"):  # a node may have no label left to suggest
+            means = logsumexp(scores + log_expit(of_best), axis=1) - totals
+        found = np.column_stack([totals, means, log_odds.max(axis=1), self.log_counts(nodes)])
+        return np.where(np.isfinite(found), found, 0).astype(float)
 
     def _context(self, nodes: Array) -> list[Array]:
         """The share of the label's parents that the node has, whether the label refines one of the
@@ -137,13 +164,8 @@ class Block:
     """(nodes, columns), and −∞ for a label that is never suggested."""
     log_odds: Array
     """Likewise. Calibration turns them into `probability`. A parent's is at least its child's."""
-
-    @cached_property
-    def covariates(self) -> Array:
-        """(nodes, 3) what sets a node's offset in `exact_probability`."""
-        totals = logsumexp(self.scores[:, ~self.scorer.unused], axis=1)
-        totals = np.where(np.isfinite(totals), totals, 0)
-        return np.column_stack([totals, self.scorer.log_counts(self.nodes)]).astype(float)
+    covariates: Array
+    """(nodes, COVARIATES) what sets a node's offset in `exact_probability`."""
 
     def probabilities(self, rows: Array, columns: Array) -> Array:
         """For these cells, of labels that may be suggested. NaN without a calibration."""

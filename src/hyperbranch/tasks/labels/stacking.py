@@ -10,6 +10,7 @@ from hyperbranch.ensemble.blend import prune
 from hyperbranch.ensemble.stacker import Loss, Stacker, logistic_loss, ranking_loss
 from hyperbranch.metrics.labels import sampled_reciprocal_ranks
 from hyperbranch.metrics.ranking import top_k
+from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.models.heads import Heads
 from hyperbranch.tasks.labels.blend import Inputs, LabelFormula, Stack, Weights, stack_terms
 from hyperbranch.tasks.labels.hidden import HiddenAnnotations
@@ -42,8 +43,14 @@ def learn_formula(
     if not pairs.hidden.any() or pairs.implied.all():
         return None
 
+    weights = pairs.sample_weight
+    if not known_labels(scorer.problem)[nodes].any():
+        # Fmax is a mean over nodes, in which one with many labels counts no more than another.
+        shares = 1 / np.maximum(hidden.closure @ ~scorer.problem.taxonomy.is_root, 1)
+        weights = weights * shares[pairs.nodes] / shares[nodes].mean()
+
     def loss(cases: Array) -> Loss:
-        return logistic_loss(pairs.implied[cases], pairs.sample_weight[cases])
+        return logistic_loss(pairs.implied[cases], weights[cases])
 
     applies = _pruned_stack(names, pairs, np.arange(len(pairs.nodes)), pairs.implied, loss)
     return LabelFormula(_choose_ranking(names, pairs), applies)
