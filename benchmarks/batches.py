@@ -1,4 +1,6 @@
-"""khgcn on mini-batches with sampled neighbours, beside full batches."""
+"""khgcn on mini-batches with sampled neighbours, beside full batches. Name sets for only those."""
+
+import sys
 
 import hyperbranch as hb
 from benchmarks.common import data_file, mean_and_deviation, network, print_table, remembered
@@ -29,5 +31,6 @@ if __name__ == "__main__":
                 for kind, each in (("mini-batches", size), ("full", 0))
             }
             for (task, dataset), size in SIZES.items()
+            if dataset in (sys.argv[1:] or [dataset])
         ]
     )

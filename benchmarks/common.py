@@ -1,4 +1,4 @@
-"""What the benchmarks share: the public data, the chosen settings, scoring and printing."""
+"""What the benchmarks share: the public data, scoring and printing."""
 
 import json
 import os
@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 import timeit
-import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,12 +37,6 @@ def network(dataset: str) -> hb.Graph:
 
 def labelling(dataset: str) -> dict[str, Path | None]:
     return {name: data_file(dataset, name) for name in ("taxonomy", "annotations")}
-
-
-def chosen_settings(dataset: str, task: str, method: str) -> dict[str, Any]:
-    """The settings that were chosen on validation data, or none."""
-    path = HERE / "settings" / f"{dataset}-{task}-{method}.toml"
-    return tomllib.loads(path.read_text()) if path.exists() else {}
 
 
 def score(question: str, dataset: str, predictions: pd.DataFrame) -> dict[str, float]:

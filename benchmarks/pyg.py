@@ -1,9 +1,11 @@
-"""Against PyTorch Geometric: an epoch's time, and on Cora the accuracy of our gcn and gat.
+"""An epoch's time, beside PyTorch Geometric's layers.
 
-python -m benchmarks.pyg [DEVICE]. On a GPU it also times a million edges.
+python -m benchmarks.pyg [DEVICE]. The CPU is timed in CPU seconds of one thread. A GPU is timed by
+the clock, and on a million edges too.
 """
 
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -13,7 +15,7 @@ from torch.nn import functional
 from torch_geometric.nn import GATConv, GCNConv
 
 import hyperbranch as hb
-from benchmarks.common import data_file, mean_and_deviation, network, print_table, seconds
+from benchmarks.common import data_file, network, print_table
 from benchmarks.graphs import power_law
 from hyperbranch.models.features import scaled
 from hyperbranch.tasks.classes.evaluation import ClassProtocol
@@ -28,100 +30,62 @@ ONE_LAYER = {
     "skip": "none",
     "batch_size": 0,
 }
-USUAL = {
-    "dim": 16,
-    "dropout": 0.5,
-    "edge_dropout": 0,
-    "weight_decay": 5e-4,
-    "scaling": "sum",
-    "epochs": 200,
+PEERS = {
+    "GCNConv": partial(GCNConv, out_channels=16, cached=True),
+    "GATConv": partial(GATConv, out_channels=4, heads=4),
 }
-GCN, GAT = partial(GCNConv, cached=True), partial(GATConv, heads=4)
+FEW, MANY = 5, 65
 
 
 class Peer(torch.nn.Module):
-    """Layers of 16 dimensions and a linear decoder, as ours have, on dense features."""
+    """One layer of 16 dimensions and a linear decoder, as ours has, on dense features."""
 
-    def __init__(
-        self, protocol: ClassProtocol, kind: partial, layers: int, dropout: float, device: str
-    ) -> None:
+    def __init__(self, protocol: ClassProtocol, kind: partial, device: str) -> None:
         super().__init__()
-        graph, self.known, self.dropout = protocol.graph, protocol.known, dropout
+        graph, self.known = protocol.graph, protocol.known
         x = scaled(graph.features, "sum")
         self.x = torch.tensor(x if isinstance(x, np.ndarray) else x.toarray(), device=device)
         self.edges = torch.tensor(np.array(graph.adjacency.nonzero()), device=device).long()
-        self.y = torch.tensor(self.known.classes, device=device)
-        self.activation = functional.elu if kind is GAT else functional.relu
-        sizes = [self.x.shape[1], 16][:layers]
-        self.layers = torch.nn.ModuleList(kind(size, 4 if kind is GAT else 16) for size in sizes)
+        self.y = torch.tensor(self.known.classes, device=device).long()
+        self.layer = kind(self.x.shape[1])
         self.decoder = torch.nn.Linear(16, len(self.known.names))
-        torch.nn.init.xavier_uniform_(self.decoder.weight)
         self.to(device)
 
     def forward(self) -> torch.Tensor:
-        x = self.x
-        for depth, layer in enumerate(self.layers):
-            x = layer(self._drop(self.activation(x) if depth else x), self.edges)
-        return self.decoder(self._drop(x))
+        return self.decoder(self.layer(self.x, self.edges))
 
-    def fit(self, epochs: int) -> float:
-        """The test accuracy of the epoch that validation prefers."""
-        adam, known, best = (
-            torch.optim.Adam(self.parameters(), 0.01, weight_decay=5e-4),
-            self.known,
-            (0.0, None),
-        )
+    def fit(self, epochs: int) -> list[float]:
+        """The validation accuracy of each epoch."""
+        adam, scores = torch.optim.Adam(self.parameters(), 0.01, weight_decay=5e-4), []
+        train, validation = self.known.train, self.known.validation
         for _ in range(epochs):
             adam.zero_grad()
-            functional.cross_entropy(self.train()()[known.train], self.y[known.train]).backward()
+            functional.cross_entropy(self()[train], self.y[train]).backward()
             adam.step()
             with torch.no_grad():
-                right = self.eval()().argmax(1) == self.y
-            best = max(
-                best,
-                (right[known.validation].float().mean().item(), right),
-                key=lambda pair: pair[0],
-            )
-        return best[1][known.test].float().mean().item()
-
-    def _drop(self, x: torch.Tensor) -> torch.Tensor:
-        return functional.dropout(x, self.dropout, self.training) if self.dropout else x
+                scores.append((self().argmax(1) == self.y)[validation].float().mean().item())
+        return scores
 
 
 def epoch_row(name: str, protocol: ClassProtocol, device: str) -> dict[str, str]:
-    """Milliseconds for an epoch with its validation pass: 120 epochs, less 20, over 100."""
+    """Milliseconds for an epoch with its validation pass, from a short fit and a long one."""
 
     def ours(epochs: int) -> None:
         settings = ONE_LAYER | {"epochs": epochs, "patience": epochs}
-        hb.NodeClassifier("khgcn", settings=settings, jobs=1, device=device).fit_problem(
-            protocol.whole
-        )
+        model = hb.NodeClassifier("khgcn", settings=settings, jobs=1, device=device)
+        model.fit_problem(protocol.whole)
 
-    fits = {
-        "khgcn": ours,
-        "GCNConv": Peer(protocol, GCN, 1, 0, device).fit,
-        "GATConv": Peer(protocol, GAT, 1, 0, device).fit,
-    }
-    times = {}
+    fits = {"khgcn": ours} | {peer: Peer(protocol, PEERS[peer], device).fit for peer in PEERS}
+    clock, times = time.process_time if device == "cpu" else time.perf_counter, {}
     for method, fit in fits.items():
-        short = seconds(partial(fit, 20), 3)
-        times[method] = 10 * (seconds(partial(fit, 120), 2) - short)
+        ends = []
+        for epochs in 1, FEW, MANY:  # the first fit compiles, and computes the curvature
+            fit(epochs)
+            ends.append(clock())
+        short, long = np.diff(ends)
+        times[method] = 1000 * (long - short) / (MANY - FEW)
     ratio = {"khgcn / GCNConv": f"{times['khgcn'] / times['GCNConv']:.2f}"}
     return {"ms an epoch": name} | {method: f"{ms:.1f}" for method, ms in times.items()} | ratio
-
-
-def accuracy_row(method: str, kind: partial, cora: ClassProtocol) -> dict[str, str]:
-    ours = [
-        cora.measure(hb.NodeClassifier(method, settings=USUAL, seed=seed, jobs=1))["accuracy"]
-        for seed in range(5)
-    ]
-    torch.manual_seed(0)
-    theirs = [Peer(cora, kind, 2, USUAL["dropout"], "cpu").fit(USUAL["epochs"]) for _ in range(5)]
-    return {
-        "Cora": method,
-        "ours": mean_and_deviation(ours),
-        "PyTorch Geometric": mean_and_deviation(theirs),
-    }
 
 
 def million_edges() -> ClassProtocol:
@@ -146,7 +110,3 @@ if __name__ == "__main__":
     if device != "cpu":
         sets["a million edges"] = million_edges()
     print_table([epoch_row(name, protocol, device) for name, protocol in sets.items()])
-    if device == "cpu":
-        print_table(
-            [accuracy_row("gcn", GCN, sets["cora"]), accuracy_row("gat", GAT, sets["cora"])]
-        )

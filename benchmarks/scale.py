@@ -1,13 +1,21 @@
-"""Time and memory of whole commands on power-law graphs. Name sizes, in edges, for only those."""
+"""CPU time and memory of commands on power-law graphs. Name sizes, in edges, for only those."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import command, print_table, remembered
+from benchmarks.common import command, cpu_seconds, print_table, remembered
 from benchmarks.graphs import write_network
 
 SIZES = [100_000, 1_000_000, 10_000_000]
+
+
+def cost(words: list[str | Path]) -> tuple[float, float]:
+    before = cpu_seconds()
+    gigabytes = command(*words)[1]
+    seconds = cpu_seconds() - before
+    print(*words[:2], f"{seconds:.1f} s, {gigabytes:.2f} GB", file=sys.stderr)
+    return seconds, gigabytes
 
 
 def measure(size: int) -> dict[str, tuple[float, float]]:
@@ -33,7 +41,7 @@ def measure(size: int) -> dict[str, tuple[float, float]]:
         }
         if not largest:
             stages["fit labels"] = ["fit", "labels", edges, *labelling, "-o", model]
-        return {stage: command(*words) for stage, words in stages.items()}
+        return {stage: cost(words) for stage, words in stages.items()}
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
-from torch_geometric.nn import GCNConv
+from torch_geometric.nn import GATConv, GCNConv
 
 import hyperbranch as hb
 from hyperbranch.data.problems import LinkProblem
@@ -142,12 +142,16 @@ def test_depths_are_limited_by_the_problems_size_and_the_users_choice(problem, m
     assert depths() == [3, 6]
 
 
-def test_gcn_is_pytorch_geometrics(graph):
-    settings = parse_settings("links", "gcn", {"layers": 1, "scaling": "none"})
+@pytest.mark.parametrize("method", ["gcn", "gat"])
+def test_flat_rival_is_pytorch_geometrics_layer(graph, method):
+    settings = parse_settings("links", method, {"layers": 1, "scaling": "none"})
     encoder = Encoder(sampling.Sampler(graph, np.zeros(graph.n_edges), "cpu"), settings)
-    theirs = GCNConv(6, 16)
+    theirs, ours = GCNConv(6, 16) if method == "gcn" else GATConv(6, 4, 4), encoder.convolutions[0]
     theirs.lin.weight.data = encoder.first.weight.data.T
-    theirs.bias.data = encoder.convolutions[0].bias.data = torch.randn(16)
+    theirs.bias.data = ours.bias.data = torch.randn(16)
+    if method == "gat":
+        attention = torch.stack([head.scores["attention"].weight.data for head in ours.heads], 1)
+        theirs.att_dst.data, theirs.att_src.data = attention[:, None]
     edges = torch.tensor(np.array(graph.adjacency.nonzero())).long()
     torch.testing.assert_close(encoder.all_nodes(), theirs(torch.tensor(graph.features), edges))
 
