@@ -69,8 +69,12 @@ def test_method_that_cannot_take_new_nodes_says_so(fit, arrival):
         fit("links", "poincare", graph=arrival.graph).predict(**arrival.new)
 
 
-def test_member_that_cannot_take_new_nodes_leaves_the_blend_with_a_warning(fit, arrival, caplog):
+def test_member_that_cannot_take_new_nodes_leaves_the_blend_with_a_warning(
+    fit, arrival, caplog, tmp_path
+):
     blend = {"blend": {"poincare": 1, "resource-allocation": 1}}
-    table = fit("links", "auto", blend, graph=arrival.graph).predict(**arrival.new)
+    fit("links", "auto", blend, graph=arrival.graph).save(tmp_path / "model.hb")
+    table = hb.load(tmp_path / "model.hb").predict(**arrival.new)
     assert "poincare cannot take new nodes" in caplog.text
-    assert table["probability"].isna().all()
+    alone = fit("links", "resource-allocation", graph=arrival.graph).predict(**arrival.new)
+    np.testing.assert_allclose(table["probability"], alone["probability"], rtol=0.01)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -42,6 +42,8 @@ class WeightedSum(Blend, stored_as="WeightedSum"):
     lists. In format version 1 it is None, and their prior is one half."""
     probability_floor: float = 1e-3
     """For classes, what is spread over a member's probabilities, so that it can veto no class."""
+    for_new_nodes: "WeightedSum | None" = None
+    """Where only some members can take new nodes, their own blend, with its own calibration."""
 
     @property
     def members(self) -> Collection[str]:
@@ -54,6 +56,12 @@ class WeightedSum(Blend, stored_as="WeightedSum"):
     def add(self, log_odds: Mapping[str, Array]) -> Array:
         terms = (weight * log_odds[name].astype(float) for name, weight in self.weights.items())
         return np.asarray(sum(terms))
+
+    def of_only(self, names: Collection[str]) -> "WeightedSum":
+        """The blend of these members, with the same total weight and no calibration."""
+        scale = sum(self.weights.values()) / sum(self.weights[name] for name in names)
+        weights = {name: scale * self.weights[name] for name in names}
+        return replace(self, weights=weights, calibration=None, for_new_nodes=None)
 
     def __str__(self) -> str:
         if len(self.weights) == 1:

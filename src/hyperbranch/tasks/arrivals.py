@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.blend import WeightedSum
 from hyperbranch.errors import InputError
@@ -25,9 +26,10 @@ def with_new_nodes(fitted: Fitted[P, M, B], new_edges: Any, new_features: Any) -
         return fitted
     for name, model in fitted.predictors.items():
         if not model.inductive:
+            able = "auto" if isinstance(fitted.problem, LabelProblem) else "--method boosted"
             raise InputError(
                 f"this model's {name} answers only for the nodes that it was fitted on, so it "
-                "cannot take new ones. Fit with auto, or fit again with the new edges"
+                f"cannot take new ones. Fit with {able}, or fit again with the new edges"
             )
         has_features = fitted.problem.graph.features is not None
         if has_features and model.reads_features and new_features is None:
@@ -46,19 +48,15 @@ def asked_nodes(nodes: Any, graph: Graph, fitted: Graph, skip_unknown: bool) -> 
 
 
 def without_transductive(fitted: Fitted[P, M, WeightedSum]) -> Fitted[P, M, WeightedSum]:
-    """The fit less the members that cannot take new nodes, if some others can.
-
-    The calibration was made for the whole blend, so it is dropped with them.
-    """
-    weights, models = fitted.blend.weights, fitted.predictors
-    able = {name: weights[name] for name, model in models.items() if model.inductive}
-    if len(able) in (0, len(weights)):
+    """The fit less the members that cannot take new nodes, if some others can."""
+    able = [name for name, model in fitted.predictors.items() if model.inductive]
+    if len(able) in (0, len(fitted.blend.members)):
         return fitted
+    blend = fitted.blend.for_new_nodes or fitted.blend.of_only(able)
     log.warning(
-        "%s cannot take new nodes, so these predictions come from %s, and are not calibrated.",
-        " and ".join(name for name in weights if name not in able),
+        "%s cannot take new nodes, so these predictions come from %s%s.",
+        " and ".join(name for name in fitted.blend.members if name not in able),
         " + ".join(able),
+        ", and are not calibrated" if blend.calibration is None else "",
     )
-    scale = sum(weights.values()) / sum(able.values())
-    shares = {name: scale * weight for name, weight in able.items()}
-    return replace(fitted, blend=replace(fitted.blend, weights=shares, calibration=None))
+    return replace(fitted, blend=blend)

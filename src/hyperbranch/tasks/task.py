@@ -123,7 +123,8 @@ class LogOddsHoldout(Holdout[P, M, WeightedSum]):
         if not self.size:
             return blend, {}
         calibration, reliability = self.calibration_of(blend.add(self._log_odds(models)))
-        return replace(blend, calibration=calibration), reliability
+        blend = replace(blend, calibration=calibration)
+        return with_blend_for_new_nodes(self, models, blend, run), reliability
 
     def forget(self, model: M) -> None:
         self._cache.pop(model, None)
@@ -133,6 +134,16 @@ class LogOddsHoldout(Holdout[P, M, WeightedSum]):
             if model not in self._cache:
                 self._cache[model] = self.log_odds(model)
         return {name: self._cache[model] for name, model in models.items()}
+
+
+def with_blend_for_new_nodes(
+    holdout: Holdout[P, M, WeightedSum], models: Mapping[str, M], blend: WeightedSum, run: Run
+) -> WeightedSum:
+    """The blend, with a calibration of its inductive members alone if it has others too."""
+    able = {name: models[name] for name in blend.members if models[name].inductive}
+    if len(able) in (0, len(blend.members)):
+        return blend
+    return replace(blend, for_new_nodes=holdout.calibrate(able, blend.of_only(able), run)[0])
 
 
 class Task(ABC, Generic[P, M, B]):

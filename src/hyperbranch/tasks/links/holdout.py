@@ -23,7 +23,7 @@ from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.models.base import LinkModel
 from hyperbranch.tasks.ablation import Gains
 from hyperbranch.tasks.links.lists import HeldOutLists
-from hyperbranch.tasks.task import Holdout
+from hyperbranch.tasks.task import Holdout, with_blend_for_new_nodes
 from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -95,6 +95,7 @@ class LinkHoldout(Holdout[LinkProblem, LinkModel, WeightedSum]):
             np.log(counts[~linked].sum() / missing),
         )
         blend = replace(blend, calibration=calibration, missing_share=MISSING_SHARE)
+        blend = with_blend_for_new_nodes(self, models, blend, run)
         if min(self.size, len(linked) - self.size) < 2:
             return blend, {}
         probabilities = expit(logit(cross_calibrated(scores, linked, counts)) - logit(prior))
