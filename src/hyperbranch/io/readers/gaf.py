@@ -1,11 +1,14 @@
 """The Gene Ontology's annotation file, versions 2.0 to 2.2."""
 
+import csv
+import io
 from itertools import islice
-from operator import itemgetter
 
 import numpy as np
+import pandas as pd
 
-from hyperbranch.data.ids import objects
+from hyperbranch.data.ids import map_distinct, objects
+from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers.columns import Layout
@@ -23,7 +26,7 @@ _UNUSED = (
 )  # fmt: skip
 _FIELDS, _MIN_FIELDS = 17, 15
 """The last two fields are optional, and editors trim the tabs before them."""
-_ROWS_PER_BLOCK = 2**9
+_ROWS_PER_BLOCK = 2**15
 _MAX_SHORT_SHARE = 0.01
 """A few short lines are broken rows. More of them mean that the file is no GAF."""
 
@@ -36,27 +39,26 @@ def is_gaf(text: Text) -> bool:
 
 def read_gaf(text: Text) -> Table:
     refuse_other_formats(text, "a GAF")
-    summary, pick = InputSummary("annotations", text.name, "GAF"), itemgetter(*_COLUMNS.values())
+    summary = InputSummary("annotations", text.name, "GAF")
     lines = (
-        (number, line.split("\t"))
+        (number, line)
         for number, line in text.lines()
         if line.strip() and not line.lstrip(' "').startswith("!")
     )
     columns = {role: [objects([])] for role in _COLUMNS}
     numbers: list[int] = []
     short: list[tuple[int, int]] = []
-    known: dict[str, str] = {}
     while block := list(islice(lines, _ROWS_PER_BLOCK)):
         rows = []
-        for number, fields in block:
-            if len(fields) < _MIN_FIELDS:
-                short.append((number, len(fields)))
+        for number, line in block:
+            count = line.count("\t") + 1
+            if count < _MIN_FIELDS:
+                short.append((number, count))
             else:
                 numbers.append(number)
-                rows.append(pick(fields if len(fields) >= _FIELDS else [*fields, "", ""]))
-        for parts, cells in zip(columns.values(), zip(*rows, strict=True), strict=False):
-            texts = list(map(str.strip, cells))
-            parts.append(np.fromiter(map(known.setdefault, texts, texts), object, len(texts)))
+                rows.append(line if count == _FIELDS else _resized(line))
+        for role, cells in _split(rows).items():
+            columns[role].append(cells)
     summary.read = len(numbers) + len(short)
     if short:
         number, found = short[0][0], counted(short[0][1], "field")
@@ -69,3 +71,25 @@ def read_gaf(text: Text) -> Table:
     by_role = {role: np.concatenate(parts) for role, parts in columns.items()}
     layout, negated = Layout("\t", 1, columns=dict(_COLUMNS)), np.zeros(len(numbers), bool)
     return Table(text.name, by_role, np.array(numbers), summary, layout, negated)
+
+
+def _split(rows: list[str]) -> dict[str, Array]:
+    """The columns of lines that have 17 fields. pandas splits them, and guesses nothing."""
+    if not rows:
+        return {}
+    frame = pd.read_csv(
+        io.StringIO("\n".join(rows)),
+        sep="\t",
+        header=None,
+        usecols=list(_COLUMNS.values()),
+        dtype=object,
+        quoting=csv.QUOTE_NONE,
+        na_filter=False,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+    return {role: map_distinct(str.strip, frame[at].to_numpy()) for role, at in _COLUMNS.items()}
+
+
+def _resized(line: str) -> str:
+    return "\t".join([*line.split("\t"), "", ""][:_FIELDS])
