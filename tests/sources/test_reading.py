@@ -65,7 +65,7 @@ def test_networks_may_be_graphs_and_never_share_a_name():
 
 
 def test_network_of_other_nodes_is_refused(write):
-    with pytest.raises(hb.InputError, match=r"none of the ids in other\.txt.*--aliases"):
+    with pytest.raises(hb.InputError, match=r"none of the ids in other\.txt.*aliases"):
         hb.read_graph(EDGES, networks=write("other.txt", "x y\n"))
 
 

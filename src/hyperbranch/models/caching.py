@@ -5,16 +5,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from hyperbranch.data.problems import Problem
-
 Built = TypeVar("Built")
 
 _lock = threading.RLock()
-_kept: WeakKeyDictionary[object, tuple[Problem, dict[int, Any]]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[object, tuple[object, dict[int, Any]]] = WeakKeyDictionary()
 
 
-def built_for(model: object, problem: Problem, build: Callable[[], Built], part: int = 0) -> Built:
-    """The result of `build`, which is kept until the model is asked about another problem.
+def built_for(model: object, problem: object, build: Callable[[], Built], part: int = 0) -> Built:
+    """The result of `build`, which is kept until the model is asked about another problem or graph.
 
     It is kept outside the model, which thus stays small to pickle. Threads may share a model.
     """

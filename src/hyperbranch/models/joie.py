@@ -29,7 +29,7 @@ from hyperbranch.models.shallow.bilinear import (
     Trainer,
 )
 from hyperbranch.models.shallow.joint_graph import JointGraph, both_ways
-from hyperbranch.models.shallow.sampling import sample_negatives
+from hyperbranch.models.shallow.sampling import edges_by_strength, sample_negatives
 from hyperbranch.runtime.compiled import kernel
 from hyperbranch.training.run import Run
 
@@ -61,7 +61,7 @@ class Joie(Trainer[JoieSettings]):
 
     def epoch(self, number: int) -> float:
         rng, rate, joint = self.run.rng(1, number), self.rate(number), self.joint
-        edges = both_ways(joint.graph.edges)
+        edges = both_ways(edges_by_strength(joint.graph))
         loss = self._train_pairs(self.nodes, self.nodes, edges, self._linked, rate, rng)
         if joint.taxonomy is not None and joint.closure is not None:
             taxonomy = joint.taxonomy.edges, joint.taxonomy.ancestors.sorted_indices()

@@ -32,6 +32,7 @@ from hyperbranch.models.shallow.negative_sampling import (
     logistic_steps,
     small_vectors,
 )
+from hyperbranch.models.shallow.sampling import edges_by_strength
 from hyperbranch.training.run import Run
 
 _PAIRS_PER_TURN = 2_000
@@ -51,7 +52,7 @@ class Pte(Trainer[PteSettings]):
         self.state = {"nodes": self.nodes, "contexts": self.contexts}
         self._graphs = [
             (pairs.astype(np.int32), Noise(np.bincount(pairs[:, 0], minlength=joint.n_nodes)))
-            for pairs in (both_ways(joint.graph.edges), joint.annotations)
+            for pairs in (both_ways(edges_by_strength(joint.graph)), joint.annotations)
         ]
 
     def epoch(self, number: int) -> float:

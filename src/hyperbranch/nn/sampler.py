@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from hyperbranch.data.graph import Graph
@@ -33,6 +34,7 @@ class Block:
 class Sampler:
     """Cuts blocks out of one graph, whose curvature was computed once on the whole of it.
 
+    With `strengths`, a neighbour counts by its edge's strength over the mean at the target node.
     Sampling changes nothing in a sampler, so threads may share one.
     """
 
@@ -44,6 +46,7 @@ class Sampler:
         *,
         self_loops: bool = True,
         resolution: int = CURVATURE_RESOLUTION,
+        strengths: csr_array | None = None,
     ) -> None:
         self.graph, self.device, self.self_loops = graph, device, self_loops
         # asinh leaves values near zero alone, and shrinks Forman's, which run into the thousands.
@@ -53,7 +56,7 @@ class Sampler:
         self._index_of_zero = -int(lowest)
         matrix = graph.matrix(steps - lowest)
         self._csr = matrix.indptr, matrix.indices, matrix.data
-        self._degrees = graph.degrees
+        self._degrees, self._strengths = graph.degrees, strengths
 
     def without(self, edges: Array) -> Self:
         """A sampler of the graph less these distinct edges, given as rows of `graph.edges`.
@@ -108,6 +111,12 @@ class Sampler:
             *self._csr, self._index_of_zero,
             targets.astype(np.int32), min(size, self.graph.n_nodes), draws,
         )  # fmt: skip
+        if self._strengths is not None:
+            rows = self._strengths[targets]
+            means = rows.sum(axis=1) / np.maximum(np.diff(rows.indptr), 1)
+            owners = np.repeat(np.arange(len(targets)), np.diff(indptr))
+            if (at := np.flatnonzero(columns != owners)).size:  # all but the self-loops
+                counts[at] *= rows[owners[at], sources[columns[at]]] / means[owners[at]]
         if not self.self_loops:
             counts[indptr[:-1]] = _NEGLIGIBLE
         neighbours = Neighbours(

@@ -12,6 +12,7 @@ from hyperbranch.models.hime.descent import PointTable, Relation
 from hyperbranch.models.hime.root_kernels import Mixture, place_roots, step_mixture
 from hyperbranch.models.hime.settings import HimeLinkSettings
 from hyperbranch.models.shallow.epochs import Curves, link_validator, run_epochs
+from hyperbranch.models.shallow.sampling import edges_by_strength
 from hyperbranch.training.run import Run
 
 
@@ -80,11 +81,12 @@ def _edge_epochs(
 ) -> Callable[[int], float]:
     graph, uniform = problem.graph, settings.negative_pairs == "uniform"
     related = csr_array(graph.adjacency + eye_array(graph.n_nodes)).sorted_indices()
+    positives = graph.edges if run.resumes_version_1 else edges_by_strength(graph)
 
     def train_epoch(epoch: int) -> float:
         rng = run.rng(3, epoch)
         # Negatives may be drawn at an edge's first end, so the ends take turns at random.
-        rows, columns = rng.permuted(graph.edges, axis=1).T
+        rows, columns = rng.permuted(positives, axis=1).T
         edges = Relation(rows, columns, related, radius=settings.radius, uniform_negatives=uniform)
         return table.train(edges, rng, update) / max(1, len(rows))
 

@@ -17,6 +17,7 @@ from hyperbranch.geometry.stereographic import Stereographic
 from hyperbranch.metrics.links import auroc
 from hyperbranch.models.features import comparable
 from hyperbranch.models.khgcn.learners import with_non_edges
+from hyperbranch.models.sharpness import neighbour_strengths
 from hyperbranch.nn.decoders import fermi_dirac_loss
 from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import Linear
@@ -60,7 +61,8 @@ class Kgcn(Learner):
 
     def __init__(self, graph: Graph, settings: KgcnSettings, device: str) -> None:
         super().__init__()
-        self.sampler = Sampler(graph, np.zeros(graph.n_edges), device)
+        strengths = None if graph.weights is None else neighbour_strengths(graph)
+        self.sampler = Sampler(graph, np.zeros(graph.n_edges), device, strengths=strengths)
         if graph.features is None:
             features = eye_array(graph.n_nodes, dtype=np.float32, format="csr")
         else:

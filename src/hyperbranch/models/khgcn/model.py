@@ -20,6 +20,7 @@ from hyperbranch.models.khgcn import defaults
 from hyperbranch.models.khgcn.learners import ClassLearner, LinkLearner
 from hyperbranch.models.khgcn.network import Encoder, has_free_vectors, layer_width
 from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
+from hyperbranch.models.sharpness import neighbour_strengths
 from hyperbranch.nn.sampler import CURVATURE_RESOLUTION, Sampler
 from hyperbranch.ricci.curvature import cached_curvature, edge_curvature
 from hyperbranch.training.loop import load_weights, seeded, train, weights_of
@@ -53,13 +54,7 @@ class SavedNetwork(Stored, stored_as="GnnNetwork"):
             edges = np.flatnonzero(reached[graph.edges].any(axis=1))
             found = edge_curvature(graph, settings.curvature, settings.alpha, only=edges)
             curvature[edges] = found[edges]
-        return Sampler(
-            graph,
-            curvature,
-            "cpu",
-            self_loops=settings.self_loops,
-            resolution=self.curvature_resolution,
-        )
+        return _sampler(graph, curvature, settings, "cpu", self.curvature_resolution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +95,14 @@ class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
     version_1_settings: ClassVar = {"bias_position": "before", "stop_on": "accuracy"}
     variants_grow: ClassVar = True
     uses_torch: ClassVar = True
+    version_1_settings: ClassVar = {"weighted": False}
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: GnnClassSettings, run: Run) -> Self:
         graph, settings = problem.graph, cls.resolve(problem, settings)
         curvature = _curvature(graph, settings, run, needed=settings.homophily > 0)
         with seeded(run):
-            sampler = Sampler(graph, curvature, run.device, self_loops=settings.self_loops)
+            sampler = _sampler(graph, curvature, settings, run.device)
             encoder = Encoder(sampler, settings, input_classes=_input_classes(problem, settings))
             learner = ClassLearner(encoder, problem, curvature, settings)
         if settings.pretrain and graph.n_edges:
@@ -178,12 +174,13 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     settings_class: ClassVar = GnnLinkSettings
     version_1_settings: ClassVar = {"bias_position": "before", "edge_masking": 0.0}
     uses_torch: ClassVar = True
+    version_1_settings: ClassVar = {"weighted": False}
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: GnnLinkSettings, run: Run) -> Self:
         graph, settings = problem.graph, cls.resolve(problem, settings)
         curvature = _curvature(graph, settings, run)
-        sampler = Sampler(graph, curvature, run.device, self_loops=settings.self_loops)
+        sampler = _sampler(graph, curvature, settings, run.device)
         with seeded(run):
             encoder = Encoder(sampler, settings)
         learner = LinkLearner(encoder, problem.validation, settings.edge_masking)
@@ -277,6 +274,25 @@ def _announce_mini_batches(graph: Graph, given: GnnSettings, resolved: GnnSettin
             f"{graph.n_edges:,}",
             f"{resolved.batch_size:,}",
         )
+
+
+def _sampler(
+    graph: Graph,
+    curvature: Array,
+    settings: GnnSettings,
+    device: str,
+    resolution: int = CURVATURE_RESOLUTION,
+) -> Sampler:
+    """Curvature already follows the edges' weights. Other aggregations get them as strengths."""
+    weighted = settings.weighted and graph.weights is not None and not settings.reads_curvature
+    return Sampler(
+        graph,
+        curvature,
+        device,
+        self_loops=settings.self_loops,
+        resolution=resolution,
+        strengths=neighbour_strengths(graph) if weighted else None,
+    )
 
 
 def _curvature(graph: Graph, settings: GnnSettings, run: Run, needed: bool = False) -> Array:

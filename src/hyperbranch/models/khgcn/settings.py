@@ -28,6 +28,8 @@ class GnnSettings(TrainingSettings):
     centroid: bool = False
     skip: Literal["none", "add", "linear"] = "none"
     self_loops: bool = True
+    weighted: bool = True
+    """Whether an aggregation that reads no curvature weighs a neighbour by its edge's strength."""
     residual: bool = False
     normalisation: Literal["none", "batch", "layer"] = "none"
     bias_position: Literal["before", "after"] = "before"

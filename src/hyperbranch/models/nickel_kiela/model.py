@@ -20,8 +20,9 @@ from hyperbranch.models.nickel_kiela.nested_caps import (
 )
 from hyperbranch.models.nickel_kiela.training import NickelKielaSettings, embed
 from hyperbranch.models.shallow.epochs import Curves
-from hyperbranch.models.shallow.joint_graph import JointGraph
+from hyperbranch.models.shallow.joint_graph import JointGraph, both_ways
 from hyperbranch.models.shallow.points import PointLinks, Points
+from hyperbranch.models.shallow.sampling import edges_by_strength
 from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ class NickelKielaLinks(PointLinks, stored_as="SoftmaxLinks"):
         if settings.placement == "nested" and (tree := _nestable_tree(problem, settings)):
             log.info("The hierarchy is placed without training. Set placement=trained to train it.")
             return cls(nested_tangents(tree, settings.dim, run.rng(0)), False, {})
-        pairs = joint.pairs
+        pairs = _pairs(joint, run)
         if settings.hierarchy:
             pairs = np.vstack([_ancestor_pairs(problem.graph), joint.label_pairs])
         tangents, history = embed(pairs, joint.size, settings, run, problem.validation)
@@ -107,7 +108,7 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
     @classmethod
     def fit(cls, problem: LabelProblem, settings: NickelKielaSettings, run: Run) -> Self:
         joint = JointGraph.of(problem)
-        tangents, history = embed(joint.pairs, joint.size, settings, run)
+        tangents, history = embed(_pairs(joint, run), joint.size, settings, run)
         return cls(tangents[: joint.n_nodes], tangents[joint.n_nodes :], history)
 
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:
@@ -129,6 +130,11 @@ class NickelKielaLabels(LabelModel, stored_as="SoftmaxLabels"):
     @cached_property
     def _labels(self) -> Points:
         return Points.from_tangents(self.labels)
+
+
+def _pairs(joint: JointGraph, run: Run) -> Array:
+    edges = joint.graph.edges if run.resumes_version_1 else edges_by_strength(joint.graph)
+    return np.vstack([both_ways(edges), joint.label_pairs])
 
 
 def _ancestor_pairs(graph: Graph) -> Array:

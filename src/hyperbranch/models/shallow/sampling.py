@@ -3,8 +3,20 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
 from hyperbranch.runtime.compiled import kernel
+
+_MAX_REPEATS = 8
+
+
+def edges_by_strength(graph: Graph) -> Array:
+    """The edges of one epoch. Each comes once, or as often as it is stronger than the median."""
+    if graph.weights is None or not graph.n_edges:
+        return graph.edges
+    strengths = 1 / graph.weights if graph.weighting == "length" else graph.weights
+    repeats = np.rint(strengths / np.median(strengths)).clip(1, _MAX_REPEATS)
+    return graph.edges.repeat(repeats.astype(int), axis=0)
 
 
 def inverse_cdf(totals: Array, draws: Array) -> Array:

@@ -4,22 +4,38 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.base import LinkModel
-from hyperbranch.models.baselines.links.kernels import allocation_pairs, allocation_rows
+from hyperbranch.models.baselines.links.kernels import (
+    allocation_pairs,
+    allocation_rows,
+    sparse_products,
+)
+from hyperbranch.models.caching import built_for
+from hyperbranch.models.sharpness import neighbour_strengths
 from hyperbranch.training.run import Run
 
 
+@dataclass(frozen=True, eq=False)
 class Heuristic(LinkModel):
+    weighted: bool = False
+    """Whether edges count by their strengths, and a node's degree is the sum of those."""
+
     inductive = True
     reads_features = False
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: Any, run: Run) -> Self:
-        return cls()
+        return cls(problem.graph.weights is not None)
+
+    def _degrees(self, graph: Graph) -> Array:
+        if not self.weighted:
+            return graph.degrees
+        return built_for(self, graph, lambda: neighbour_strengths(graph).sum(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +43,34 @@ class DegreeProduct(Heuristic, stored_as="DegreeProduct"):
     """deg u · deg v: preferential attachment."""
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
-        return problem.graph.degrees[pairs].prod(axis=1, dtype=float)
+        return self._degrees(problem.graph)[pairs].prod(axis=1, dtype=float)
 
     def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
-        degrees = problem.graph.degrees
+        degrees = self._degrees(problem.graph)
         return np.outer(degrees[nodes].astype(float), degrees)
 
 
 @dataclass(frozen=True, eq=False)
 class ResourceAllocation(Heuristic, stored_as="ResourceAllocation"):
-    """Σ 1/deg w over the common neighbours w."""
+    """Σ 1/deg w over the common neighbours w, each times the strengths of its two edges."""
 
     def score_pairs(self, problem: LinkProblem, pairs: Array) -> Array:
-        return allocation_pairs(*_lists(problem.graph), pairs.astype(np.int32, order="C"))
+        graph, pairs = problem.graph, pairs.astype(np.int32, order="C")
+        if not self.weighted:
+            return allocation_pairs(*_lists(graph), pairs)
+        rows = self._weighted_rows(graph)
+        return sparse_products(rows.indptr, rows.indices, rows.data, graph.n_nodes, pairs)[:, 0]
 
     def score_rows(self, problem: LinkProblem, nodes: Array) -> Array:
-        return allocation_rows(*_lists(problem.graph), nodes.astype(np.int32))
+        if not self.weighted:
+            return allocation_rows(*_lists(problem.graph), nodes.astype(np.int32))
+        rows = self._weighted_rows(problem.graph)
+        return (rows[nodes] @ rows.T).toarray()
+
+    def _weighted_rows(self, graph: Graph) -> csr_array:
+        """W·D^−½, the products of whose rows are the scores."""
+        scale = diags_array(np.maximum(self._degrees(graph), 1e-30) ** -0.5)
+        return built_for(self, graph, lambda: csr_array(neighbour_strengths(graph) @ scale), part=1)
 
 
 def _lists(graph: Graph) -> tuple[Array, Array]:
