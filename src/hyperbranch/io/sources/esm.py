@@ -42,7 +42,8 @@ def embed_sequences(
             for sequence in set(sequences)
             if (row := cache.execute(query, (key, _digest(sequence))).fetchone())
         }
-        missing = sorted(set(sequences) - set(vectors))
+        # PyTorch builds its kernels anew for each length, so equal lengths go together.
+        missing = sorted(set(sequences) - set(vectors), key=lambda each: (len(each), each))
         for sequence, vector in _embed(missing, model, device, jobs) if missing else ():
             vectors[sequence] = vector
             with cache:  # commits, so a stopped run keeps every vector that it has computed
@@ -94,12 +95,13 @@ def _embed(sequences: list[str], model: str, device: str, jobs: int) -> Iterator
     # Over twice as fast, and a vector moves by about 1% of its distance from the mean vector.
     is_halved = device == "cpu" and cpu_has_bfloat16()
     network.to(device, torch.bfloat16 if is_halved else torch.float32).eval()
-    for sequence in track(sequences, "Sequences", len(sequences)):
-        # The spaces make each letter one token, also a letter that the model does not know.
-        tokens = tokenizer(" ".join(sequence), return_tensors="pt").to(device)
-        with limited_threads(jobs), torch.inference_mode():
-            vector = network(**tokens).last_hidden_state[0, 1:-1].float().mean(0).cpu().numpy()
-        yield sequence, vector
+    with limited_threads(jobs):
+        for sequence in track(sequences, "Sequences", len(sequences)):
+            # The spaces make each letter one token, also a letter that the model does not know.
+            tokens = tokenizer(" ".join(sequence), return_tensors="pt").to(device)
+            with torch.inference_mode():
+                vector = network(**tokens).last_hidden_state[0, 1:-1].float().mean(0)
+            yield sequence, vector.cpu().numpy()
 
 
 def _load(model: str) -> tuple[Any, Any]:
