@@ -1,7 +1,7 @@
 """What a method must provide. A model is a frozen dataclass of what its `fit` learned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -35,6 +35,8 @@ class Model(Stored, ABC, Generic[P]):
     """Whether it learns from further networks, text, sequences and hints."""
     variants_grow: ClassVar[bool] = False
     """Whether `variants` grow in size, so that `auto` stops at the first that is no better."""
+    version_1_settings: ClassVar[Mapping[str, Any]] = {}
+    """The settings under which it trains as it did when a checkpoint of version 1 was written."""
 
     @classmethod
     @abstractmethod

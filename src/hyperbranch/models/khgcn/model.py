@@ -92,10 +92,13 @@ class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
     class_probabilities: Array
 
     settings_class: ClassVar = GnnClassSettings
-    version_1_settings: ClassVar = {"bias_position": "before", "stop_on": "accuracy"}
+    version_1_settings: ClassVar = {
+        "bias_position": "before",
+        "stop_on": "accuracy",
+        "weighted": False,
+    }
     variants_grow: ClassVar = True
     uses_torch: ClassVar = True
-    version_1_settings: ClassVar = {"weighted": False}
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: GnnClassSettings, run: Run) -> Self:
@@ -172,9 +175,12 @@ class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
     """Longer tangent vectors are shortened to √c‖v‖ = this before they are scored."""
 
     settings_class: ClassVar = GnnLinkSettings
-    version_1_settings: ClassVar = {"bias_position": "before", "edge_masking": 0.0}
+    version_1_settings: ClassVar = {
+        "bias_position": "before",
+        "edge_masking": 0.0,
+        "weighted": False,
+    }
     uses_torch: ClassVar = True
-    version_1_settings: ClassVar = {"weighted": False}
 
     @classmethod
     def fit(cls, problem: LinkProblem, settings: GnnLinkSettings, run: Run) -> Self:
