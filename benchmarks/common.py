@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -44,8 +45,9 @@ def score(question: str, dataset: str, predictions: pd.DataFrame) -> dict[str, f
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "predictions.tsv"
         predictions.to_csv(path, sep="\t", index=False)
-        command = [sys.executable, SHARED / "score.py", question, DATA / dataset, path]
-        return json.loads(subprocess.check_output(command))
+        script = runpy.run_path(str(SHARED / "score.py"))
+        found = script["TASKS"][question](DATA / dataset, script["table"](path))
+    return {name: round(float(value), 4) for name, value in found.items()}
 
 
 def print_table(rows: list[dict[str, Any]]) -> None:
