@@ -1,29 +1,108 @@
 """Curvature's speed and memory, beside GraphRicciCurvature and POT, and the approximations' errors.
 
-GRC_PYTHON names a Python that has GraphRicciCurvature 0.6.1. Without it, those rows are left out.
+Name tables to print only those: peer, lengths, hubs, commands, methods. The first needs
+GRC_PYTHON, a Python that has GraphRicciCurvature 0.6.1. Times are CPU seconds.
 """
 
 import os
 import subprocess
+import sys
 import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import networkx as nx
 import numpy as np
 import ot
 from scipy.stats import spearmanr
 
 import hyperbranch as hb
-from benchmarks.common import DATA, HERE, command, data_file, print_table, seconds
+from benchmarks.common import DATA, HERE, command, cpu_seconds, data_file, print_table
 
 ENRON, BLOGS = DATA / "hubs" / "email-Enron.txt.gz", DATA / "hubs" / "BlogCatalog-edges.csv.gz"
+Rows = Iterator[dict[str, str]]
 
 
-def peer_seconds(graph: hb.Graph, steps: int) -> float:
-    with tempfile.NamedTemporaryFile() as edges:
-        np.savetxt(edges.name, graph.edges, "%d")
-        words = [os.environ["GRC_PYTHON"], HERE / "peer_curvature.py", edges.name, str(steps)]
-        return float(subprocess.check_output(words).split()[-1])
+def best_time(work: Callable[[], Any], repeats: int = 1) -> float:
+    return min(timeit.repeat(work, "gc.enable()", time.process_time, repeats, number=1))
+
+
+def public(name: str) -> hb.Graph:
+    return hb.read_graph(data_file(name, "edges"))
+
+
+def power_law(edges: int, weights: str = "ignore", hubs: int = 0) -> hb.Graph:
+    """Barabási and Albert's graph with 5 edges a node, in random directions, weighing 0.5 to 2.
+
+    Further `hubs` have 2,500 random neighbours, and an edge to one another.
+    """
+    rng, nodes = np.random.default_rng(0), edges // 5 + 5
+    pairs = list(nx.barabasi_albert_graph(nodes, 5, seed=0).edges)
+    for hub in range(nodes, nodes + hubs):
+        pairs += [(hub, x) for x in [*rng.choice(nodes, 2500, replace=False), *range(nodes, hub)]]
+    rows = rng.permuted(pairs, axis=1).tolist()
+    if weights != "ignore":
+        rows = [(u, v, rng.uniform(0.5, 2)) for u, v in rows]
+    return hb.Graph.from_edges(rows, weights=weights)
+
+
+def run_peer(work: str, graph: hb.Graph) -> tuple[float, np.ndarray]:
+    """GraphRicciCurvature's seconds, and its values in the input's order."""
+    ends, order = graph.listed()
+    weights = np.ones(len(ends)) if graph.weights is None else graph.weights[order]
+    with tempfile.TemporaryDirectory() as folder:
+        edges, values = Path(folder) / "edges.txt", Path(folder) / "values.npy"
+        np.savetxt(edges, np.column_stack([ends, weights]))
+        words = [os.environ["GRC_PYTHON"], HERE / "peer_curvature.py", work, edges, values]
+        return float(subprocess.check_output(words).split()[-1]), np.load(values)
+
+
+def peer() -> Rows:
+    cora, airport = public("cora"), public("airport")
+    routes = hb.Graph.from_edges(np.random.default_rng(0).permuted(airport.edges, axis=1))
+    functions = {
+        "ollivier": hb.curvature,
+        "directed": partial(hb.curvature, directed=True),
+        "forman": partial(hb.curvature, method="forman"),
+        "flow": partial(hb.ricci_flow, steps=10),
+    }
+    for name, work, graph in [
+        ("Cora", "ollivier", cora),
+        ("Airport", "ollivier", airport),
+        ("directed: 20,000 power-law edges", "directed", power_law(20_000)),
+        ("directed: Airport, in random directions", "directed", routes),
+        ("weighted Forman: 20,000 power-law edges", "forman", power_law(20_000, "strength")),
+        ("10 steps of flow: Cora", "flow", cora),
+    ]:
+        function, repeats = partial(functions[work], jobs=1), 3 if work == "ollivier" else 1
+        runs = [run_peer(work, graph) for _ in range(repeats)]
+        gap = np.abs(function(graph)["curvature"] - runs[0][1]).max()
+        own, theirs = best_time(partial(function, graph), repeats), min(run[0] for run in runs)
+        yield {
+            "work": name,
+            "seconds": f"{own:.2g}",
+            "GraphRicciCurvature": f"{theirs:.3g}",
+            "lead": f"{theirs / own:,.0f}×",
+            "greatest difference": "another flow" if work == "flow" else f"{gap:.0e}",
+        }
+
+
+def lengths() -> Rows:
+    flow = partial(hb.communities, algorithm="flow")
+    for name, function, graph in [
+        ("`curvature --weights length`", hb.curvature, power_law(2_000, "length")),
+        ("`curvature --weights length`", hb.curvature, power_law(20_000, "length")),
+        ("the same with two hubs of degree 2,500", hb.curvature, power_law(20_000, "length", 2)),
+        ("`communities`", hb.communities, power_law(20_000)),
+        ("`communities --algorithm flow`", flow, power_law(20_000)),
+    ]:
+        function(power_law(100, graph.weighting))  # compiles
+        seconds = best_time(partial(function, graph, jobs=1))
+        yield {"work": name, "edges": f"{graph.n_edges:,}", "seconds": f"{seconds:.2g}"}
 
 
 def pot_seconds(graph: hb.Graph, sample: int = 1500) -> float:
@@ -40,78 +119,60 @@ def pot_seconds(graph: hb.Graph, sample: int = 1500) -> float:
         return 1 - ot.emd2(*masses, costs)
 
     edges = np.random.default_rng(0).choice(graph.edges, sample, replace=False)
-    return seconds(lambda: [solve(u, v) for u, v in edges]) * graph.n_edges / sample
+    return best_time(lambda: [solve(u, v) for u, v in edges]) * graph.n_edges / sample
 
 
-def speeds(graphs: dict[str, hb.Graph]) -> list[dict[str, str]]:
-    def ours(name: str, jobs: int = 1) -> float:
-        return seconds(
-            partial(hb.curvature, graphs[name], jobs=jobs), 2 if name == "email-Enron" else 9
-        )
-
-    rows = []
-    if "GRC_PYTHON" in os.environ:
-        for name in "cora", "airport":
-            rows.append((name, ours(name), "GraphRicciCurvature", peer_seconds(graphs[name], 0)))
-        flow = seconds(partial(hb.ricci_flow, graphs["cora"], steps=10, jobs=1), 2)
-        rows.append(
-            (
-                "cora, 10 steps of flow",
-                flow,
-                "GraphRicciCurvature",
-                peer_seconds(graphs["cora"], 10),
-            )
-        )
-    alone = ours("email-Enron")
-    rows.append(("email-Enron", alone, "a POT solve an edge", pot_seconds(graphs["email-Enron"])))
-    rows.append(("email-Enron, two cores", ours("email-Enron", 2), "one core", alone))
-    return [
-        {
-            "work": work,
-            "seconds": f"{own:.3g}",
-            "against": peer,
-            "its seconds": f"{theirs:.3g}",
-            "lead": f"{theirs / own:,.1f}×",
-        }
-        for work, own, peer, theirs in rows
-    ]
-
-
-def processes(folder: Path) -> list[dict[str, str]]:
-    files = {"cora": data_file("cora", "edges"), "email-Enron": ENRON, "BlogCatalog": BLOGS}
-    for leaves in 100_000, 1_000_000:
-        files[f"a star of {leaves:,} leaves"] = path = folder / f"{leaves}.tsv"
-        path.write_text("".join(f"hub\t{leaf}\n" for leaf in range(leaves)))
-    costs = {
-        name: command("curvature", path, "-o", folder / "out.tsv") for name, path in files.items()
+def hubs() -> Rows:
+    graph = hb.read_graph(ENRON)
+    own, theirs = best_time(partial(hb.curvature, graph, jobs=1), 2), pot_seconds(graph)
+    yield {
+        "network": "email-Enron",
+        "seconds": f"{own:.2g}",
+        "a POT solve an edge": f"{theirs:.0f}",
+        "lead": f"{theirs / own:,.0f}×",
     }
-    return [
-        {"network": n, "seconds": f"{s:.1f}", "GB": f"{gb:.2f}"} for n, (s, gb) in costs.items()
-    ]
 
 
-def approximations(name: str, graph: hb.Graph) -> list[dict[str, str]]:
-    rows = []
-    for method in "ollivier", "sinkhorn", "jaccard", "forman", "balanced-forman":
-        work = partial(hb.curvature, graph, method=method, jobs=1)
-        exact = hb.curvature(graph, alpha=0 if method == "jaccard" else 0.5)["curvature"]
-        found = work()["curvature"]
-        error = "another scale" if "forman" in method else f"{(found - exact).abs().mean():.2g}"
-        rows.append(
-            {
+def commands() -> Rows:
+    hb.curvature(power_law(20_000, hubs=1))  # compiles
+    with tempfile.TemporaryDirectory() as folder:
+        files = {"Cora": data_file("cora", "edges"), "email-Enron": ENRON, "BlogCatalog": BLOGS}
+        for leaves in 100_000, 1_000_000:
+            files[f"a star of {leaves:,} leaves"] = path = Path(folder) / f"{leaves}.tsv"
+            path.write_text("".join(f"hub\t{leaf}\n" for leaf in range(leaves)))
+        for name, path in files.items():
+            start = cpu_seconds()
+            _, memory = command("curvature", path, "--jobs", 1, "-o", Path(folder) / "out.tsv")
+            yield {
+                "network": name,
+                "seconds": f"{cpu_seconds() - start:.1f}",
+                "GB": f"{memory:.2f}",
+            }
+
+
+def methods() -> Rows:
+    for name, graph in ("Cora", public("cora")), ("Airport", public("airport")):
+        for method in "ollivier", "sinkhorn", "jaccard", "forman", "balanced-forman":
+            work = partial(hb.curvature, graph, method=method, jobs=1)
+            exact = hb.curvature(graph, alpha=0 if method == "jaccard" else 0.5)["curvature"]
+            found = work()["curvature"]
+            error = "another scale" if "forman" in method else f"{(found - exact).abs().mean():.2g}"
+            yield {
                 "network": name,
                 "method": method,
-                "seconds": f"{seconds(work):.2g}",
+                "seconds": f"{best_time(work, 3):.2g}",
                 "mean error": error,
                 "rank correlation": f"{spearmanr(found, exact).statistic:.3f}",
             }
-        )
-    return rows
 
 
 if __name__ == "__main__":
-    graphs = {name: hb.read_graph(data_file(name, "edges")) for name in ("cora", "airport")}
-    print_table([row for name in graphs for row in approximations(name, graphs[name])])
-    print_table(speeds(graphs | {"email-Enron": hb.read_graph(ENRON)}))
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(processes(Path(folder)))
+    tables = {table.__name__: table for table in (peer, lengths, hubs, commands, methods)}
+    if "GRC_PYTHON" not in os.environ and not sys.argv[1:]:
+        del tables["peer"]
+    for name in sys.argv[1:] or tables:
+        rows = []
+        for row in tables[name]():
+            print(*row.values(), sep=" | ", file=sys.stderr, flush=True)
+            rows.append(row)
+        print_table(rows)

@@ -1,22 +1,39 @@
 """Times GraphRicciCurvature on one core. It pins an old SciPy, so it runs in its own environment.
 
-python peer_curvature.py EDGES STEPS prints the time of curvature, or of so many steps of flow.
+python peer_curvature.py WORK EDGES VALUES prints the CPU seconds of the work, which is ollivier,
+directed, forman or flow. It saves each edge's curvature to VALUES.
 """
 
+import os
 import sys
-import time
 
 import networkit
 import networkx
+import numpy as np
+from GraphRicciCurvature.FormanRicci import FormanRicci
 from GraphRicciCurvature.OllivierRicci import OllivierRicci
 
+
+def cpu_seconds() -> float:
+    """Of this process and of its pool's worker."""
+    return sum(os.times()[:4])
+
+
 if __name__ == "__main__":
+    work, edges, values = sys.argv[1:]
     networkit.setNumberOfThreads(1)
-    graph, steps = networkx.read_edgelist(sys.argv[1], nodetype=int), int(sys.argv[2])
-    start = time.perf_counter()
-    peer = OllivierRicci(graph, alpha=0.5, method="OTD", proc=1, verbose="ERROR")
-    if steps:
-        peer.compute_ricci_flow(iterations=steps, step=0.5, delta=0)
+    rows = [(int(u), int(v), weight) for u, v, weight in np.loadtxt(edges).tolist()]
+    graph = networkx.DiGraph() if work == "directed" else networkx.Graph()
+    graph.add_weighted_edges_from(rows)
+    start = cpu_seconds()
+    if work == "forman":
+        peer, attribute = FormanRicci(graph, verbose="ERROR"), "formanCurvature"
+    else:
+        peer = OllivierRicci(graph, alpha=0.5, method="OTD", proc=1, verbose="ERROR")
+        attribute = "ricciCurvature"
+    if work == "flow":
+        peer.compute_ricci_flow(iterations=10, step=0.5, delta=0)
     else:
         peer.compute_ricci_curvature()
-    print(time.perf_counter() - start)
+    print(cpu_seconds() - start)
+    np.save(values, [peer.G[u][v][attribute] for u, v, _ in rows])

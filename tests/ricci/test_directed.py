@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hyperbranch as hb
-from hyperbranch.ricci import adjacency, transport
+from hyperbranch.ricci import adjacency, hops, transport
 
 
 def random_digraph(seed):
@@ -44,6 +44,16 @@ def test_directed_curvature_equals_a_linear_programme(monkeypatch, alpha, table_
         found = hb.curvature(graph, directed=True, alpha=alpha, weights=weights)
         assert list(zip(found["source"], found["target"], strict=True)) == list(graph.edges)
         assert_allclose(found["curvature"], [*by_definition(graph, alpha, weights)], atol=1e-9)
+
+
+def test_bitsets_and_the_general_solver_agree_on_dense_and_sparse_networks(monkeypatch):
+    plain = [nx.gnp_random_graph(8 + 3 * n, 0.8 / (1 + n % 9), n, directed=True) for n in range(30)]
+    graph = nx.disjoint_union_all(plain)
+    graph.add_edges_from((5, node) for node in range(6, 600))  # too many for the narrowest bitset
+    monkeypatch.setattr(hops, "BITSET_BYTES", 64 * len(graph))
+    by_bitsets = hb.curvature(graph, directed=True)["curvature"]
+    monkeypatch.setattr(hops, "WIDTHS", ())
+    assert_allclose(hb.curvature(graph, directed=True)["curvature"], by_bitsets, atol=1e-12)
 
 
 def test_directed_lin_lu_yau_is_the_limit_as_alpha_nears_one():

@@ -1,4 +1,4 @@
-"""The two maximum flows of `hop_kernel`, for even spreads on networks without very large hubs.
+"""The maximum flows of `hop_kernel`, for even spreads on networks without very large hubs.
 
 Here a set of v's neighbours is a bitset of fixed width, so a union or an intersection is a few
 vector instructions and no branch. Rows, columns and gains are as in `hop_kernel`.
@@ -16,15 +16,16 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, register_model
 
 from hyperbranch.data.stored import Array
-from hyperbranch.ricci.adjacency import SortedEdges
+from hyperbranch.ricci.adjacency import Adjacency, SortedEdges
 from hyperbranch.runtime.compiled import kernel
 
 _WORD, _CACHE_LINE = ir.IntType(64), 64
 
 inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
-ROW = np.dtype([(name, "i4") for name in ("node", "common", "covered", "excess")])
-"""A neighbour of u. It is `common` if v has it too, and `excess` is its mass not yet sent."""
+ROW = np.dtype([(name, "i4") for name in ("node", "common", "price", "covered", "excess")])
+"""A neighbour of u. It is `common` if v has it too, and `excess` is its mass not yet sent.
+On a directed edge, `price` is what earlier covers have taken from each of its gains."""
 
 
 class Workspace(NamedTuple):
@@ -38,6 +39,8 @@ class Workspace(NamedTuple):
     """(nodes,) the v for which `far` holds, plus 1."""
     column_of: Array
     """(nodes,) each neighbour's column, plus 1, and 0 for other nodes."""
+    precedes: Array
+    """(nodes,) the last v to which each node was seen to have a directed edge, plus 1."""
     rows: Array
     options: Array
     """(rows,) the columns to which each row may send mass in the current flow."""
@@ -66,6 +69,7 @@ def workspace(nodes: int, width: int) -> Workspace:
         bitsets(nodes),
         np.zeros(nodes, np.uint32),
         np.zeros(nodes, np.uint16),
+        np.zeros(nodes, np.uint32),
         np.empty(width, ROW),
         bitsets(width),
         bitsets(width),
@@ -203,19 +207,18 @@ def curve_edges(edges: SortedEdges, alpha: float, work: Workspace, start: int, o
             out[done] = 2 * min(alpha, (1 - alpha) * low / whole)
             continue
         if v != centre:
-            _move_centre(starts, neighbours, work, centre, v)
+            _move_centre(edges.adjacency, edges.adjacency, work, centre, v)
             centre = v
         count = triangles = 0
-        for x in neighbours[starts[u] : starts[u + 1]]:
+        for x in _neighbours(edges.adjacency, u):
             row = work.rows[count]
             row.node, row.common, row.covered = x, work.column_of[x] != 0, 0
             triangles += row.common
             count += x != v
-        column = work.column_of[u] - 1
-        closed = _toggle(_load(work.near, u), column >> 6, 1 << (column & 63))
+        closed = _union(_load(work.near, u), _own_column(work, u))
         # κ is linear in α from this point up (Bourne, Cushing, Liu, Münch and Peyerimhoff).
         linear = alpha * (high + 1) >= 1
-        gain, level_gain = _gains(starts, neighbours, work, v, low, high, closed, linear)
+        gain, level_gain = _gains(edges.adjacency, work, v, low, high, closed, linear)
         own, surplus = (count - triangles) * high, triangles * (high - low)
         lacking = whole - low - triangles * low
         out[done] = (1 - alpha) * ((whole + low - 2 * own - surplus - lacking + gain) / whole)
@@ -225,31 +228,74 @@ def curve_edges(edges: SortedEdges, alpha: float, work: Workspace, start: int, o
             out[done] = min(out[done], level, backward)
 
 
+@kernel(_nrt=False)
+def curve_directed_edges(
+    backward: Adjacency, forward: Adjacency, us: Array, vs: Array, work: Workspace, out: Array
+) -> None:
+    """Write κ/(1 − α) for edges u→v that are grouped by v. It holds for α from ½.
+
+    The rows are u's predecessors x, and the columns are v's successors y. A unit goes from x to y,
+    or it trades places with some of the mass α that crosses the edge, at d(x, v) + d(u, y) − 1.
+    That is 3 less the prices 2 − d(x, v) and 2 − d(u, y). So going directly gains 3 − d(x, y) less
+    both prices, and three flows find the greatest total gain.
+    """
+    centre = -1
+    for edge in range(len(us)):
+        u, v = np.int64(us[edge]), np.int64(vs[edge])
+        if v != centre:
+            _move_centre(backward, forward, work, centre, v)
+            for x in _neighbours(backward, v):
+                work.precedes[x] = v + 1
+            centre = v
+        n_rows, n_columns = len(_neighbours(backward, u)), len(_neighbours(forward, v))
+        row_prices = 0
+        for index, x in enumerate(_neighbours(backward, u)):
+            row = work.rows[index]
+            row.node, row.price = x, 2 if x == v else work.precedes[x] == v + 1
+            row_prices += row.price
+        at_u = _own_column(work, u)
+        beside_u = _union(_load(work.near, u), at_u)
+        # An end without such neighbours keeps its mass, one hop from the other end.
+        saved = row_prices / n_rows if n_rows else 1.0
+        saved += (_size(beside_u) + _size(at_u)) / n_columns if n_columns else 1.0
+        if n_rows and n_columns:
+            gain = _directed_gain(forward, work, v, n_rows, n_columns, beside_u, at_u)
+            saved += gain / (n_rows * n_columns)
+        out[edge] = saved - 2
+
+
+@kernel(inline="always")
+def _neighbours(adjacency: Adjacency, node: int) -> Array:
+    return adjacency.neighbours[adjacency.starts[node] : adjacency.starts[node + 1]]
+
+
 @inlined
-def _move_centre(starts: Array, neighbours: Array, work: Workspace, old: int, v: int) -> None:
-    """Number v's neighbours as columns, and give each node the set of those that it touches."""
+def _own_column(work: Workspace, node: int) -> Any:
+    """The set of the node's column, which is empty if it has none."""
+    column = np.int64(work.column_of[node]) - 1
+    return _toggle(_empty(work.near), column >> 6, 1 << (column & 63))
+
+
+@inlined
+def _move_centre(
+    backward: Adjacency, forward: Adjacency, work: Workspace, old: int, v: int
+) -> None:
+    """Number v's successors as columns, and give each node the set of those one hop from it."""
     if old >= 0:
-        for y in neighbours[starts[old] : starts[old + 1]]:
+        for y in _neighbours(forward, old):
             work.column_of[y] = 0
-            for z in neighbours[starts[y] : starts[y + 1]]:
+            for z in _neighbours(backward, y):
                 _store(work.near, z, _empty(work.near))
-    for column, y in enumerate(neighbours[starts[v] : starts[v + 1]]):
+    for column, y in enumerate(_neighbours(forward, v)):
         work.column_of[y] = column + 1
-        own = _toggle(_empty(work.near), column >> 6, 1 << (column & 63))
-        for z in neighbours[starts[y] : starts[y + 1]]:
+        own = _own_column(work, y)
+        for z in _neighbours(backward, y):
             _store(work.near, z, _union(_load(work.near, z), own))
 
 
 @inlined
 def _gains(
-    starts: Array,
-    neighbours: Array,
-    work: Workspace,
-    v: int,
-    low: int,
-    high: int,
-    closed: Any,
-    linear: bool,
+    adjacency: Adjacency, work: Workspace, v: int, low: int, high: int, closed: Any, linear: bool
 ) -> tuple[int, int]:
     """The greatest gain with f(u) − f(v) = 1, and unless `linear`, with f(u) = f(v).
 
@@ -265,7 +311,7 @@ def _gains(
             x, row.excess = np.uint32(row.node), high - low * row.common
             options = _difference(_load(work.near, x), barred)
             if stage == 2 and not row.common | row.covered:
-                far = _difference(_two_hops(starts, neighbours, work, v, x), barred)
+                far = _difference(_two_hops(adjacency, work, v, x), barred)
                 options = _union(_difference(_load(work.near, x), closed), far)
             _store(work.options, index, options)
             work.order[size], row.covered = index, 0
@@ -280,10 +326,52 @@ def _gains(
 
 
 @inlined
-def _two_hops(starts: Array, neighbours: Array, work: Workspace, v: int, x: int) -> Any:
+def _directed_gain(
+    forward: Adjacency,
+    work: Workspace,
+    v: int,
+    n_rows: int,
+    n_columns: int,
+    from_1: Any,
+    from_2: Any,
+) -> int:
+    """The greatest gain: a flow over the pairs that gain 3, then 2, then 1.
+
+    Each flow's cover raises its rows' and columns' prices by 1. The sets `from_1`, `from_2` and
+    `from_3` hold the columns whose price is at least that.
+    """
+    gain, from_3 = 0, _empty(work.near)
+    for stage in range(3):
+        size = 0
+        for index in range(n_rows):
+            row = work.rows[index]
+            x, hops = np.uint32(row.node), stage - row.price
+            own, near, options = _own_column(work, x), _load(work.near, x), _empty(work.near)
+            if hops == 0:
+                options = _difference(own, from_1)
+            elif hops == 1:
+                options = _union(_difference(own, from_2), _difference(near, from_1))
+            elif hops == 2:
+                options = _union(_difference(own, from_3), _difference(near, from_2))
+                options = _union(options, _difference(_two_hops(forward, work, v, x), from_1))
+            _store(work.options, index, options)
+            work.order[size], row.excess, row.covered = index, n_columns, 0
+            size += _occupied(options) != 0
+        moved, cover = _max_flow(work, size, n_rows, n_columns)
+        gain += moved
+        for index in range(n_rows):
+            work.rows[index].price += work.rows[index].covered
+        from_3 = _union(from_3, _intersection(from_2, cover))
+        from_2 = _union(from_2, _intersection(from_1, cover))
+        from_1 = _union(from_1, cover)
+    return gain
+
+
+@inlined
+def _two_hops(forward: Adjacency, work: Workspace, v: int, x: int) -> Any:
     if work.far_from[x] != v + 1:
         far, work.far_from[x] = _empty(work.near), v + 1
-        for z in neighbours[starts[x] : starts[x + 1]]:
+        for z in _neighbours(forward, x):
             far = _union(far, _load(work.near, z))
         _store(work.far, x, far)
     return _load(work.far, x)

@@ -8,8 +8,9 @@ the sum of two maximum flows (Kao, Lam, Sung and Ting's decomposition of weighte
 over the pairs that gain 2, and one over what is left of the gains after its minimum cover.
 The other two values of f(u) − f(v) matter only for small α, and cost one more flow.
 
-A set of columns is a list of its non-zero 64-bit words. Masses are integers, so flows are exact.
-Nothing here allocates: a function that runs out of room returns FULL, and the caller retries.
+A set of columns is a list of its non-zero 64-bit words, which suits hubs of any degree. Where
+spreads are even and hubs moderate, `bitset_kernel` is faster. Integer masses keep flows exact.
+Nothing here allocates: a function whose workspace is full returns OVERFLOW, and the caller retries.
 The maximum flow shares this file because Numba's cache would not notice a change in another.
 """
 
@@ -24,8 +25,8 @@ from hyperbranch.data.stored import Array
 from hyperbranch.ricci.adjacency import SortedEdges
 from hyperbranch.runtime.compiled import kernel
 
-FULL = -1
-WHOLE = 1 << 58
+OVERFLOW = -1
+UNIT_MASS = 1 << 58
 """The integer that stands for a mass of 1 when the spread follows strengths."""
 
 inner = kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -38,14 +39,14 @@ def _record(wide: str, narrow: str = "") -> np.dtype[np.void]:
 
 PIECE = _record("bits", "word")
 """One word of a set of columns."""
-MET = _record("", "node column near near_end far far_end")
-"""A node near v: its column + 1 or 0, and its pieces of the columns within one hop, and two."""
+VISIT = _record("", "node column near near_end far far_end")
+"""A node near v: its column + 1 or 0, and where its sets of columns one and two hops away lie."""
 ENTRY = _record("adjacent bits ahead", "word")
 """A piece of a row: the columns one hop away, those in this flow, and those at the next level."""
 ROW = _record("supply left level", "node column start end spare cursor arc covered")
-COLUMN = _record("room", "arc")
-WORD = _record("shut common gained taken full seen gathered")
-"""Flags of 64 columns. Shut ones take no mass, and taken ones are in the cover."""
+COLUMN = _record("capacity", "arc")
+WORD = _record("closed common first_cover peeled full seen gathered")
+"""Flags of 64 columns. Closed ones take no mass, and peeled or seen ones are in the cover."""
 ARC = _record("amount", "row column next")
 
 
@@ -53,19 +54,19 @@ class Hubs(NamedTuple):
     """The nodes of highest degree, whose neighbours are too many to walk for every edge."""
 
     first: int
-    reach: Array
+    nearby: Array
     """(nodes, 2, words) the hubs within one hop of each node, and within two, as bits."""
 
 
-class Around(NamedTuple):
+class Neighbourhood(NamedTuple):
     """What is known around the current v. It serves all of v's edges."""
 
-    place: Array
-    """(nodes,) each node's index in `met`. Index 0 stands for every node that was not met."""
-    met: Array
+    visit_of: Array
+    """(nodes,) each node's index in `visits`. Index 0 stands for all unvisited nodes."""
+    visits: Array
     pieces: Array
     used: Array
-    """(2,) how much of `met` and `pieces` is in use."""
+    """(2,) how much of `visits` and `pieces` is in use."""
 
 
 class Flow(NamedTuple):
@@ -81,17 +82,17 @@ class Flow(NamedTuple):
     queue: Array
 
 
-def workspace(edges: SortedEdges, hubs: Hubs, degree: int, size: int) -> tuple[Around, Flow]:
-    """Zeroed room for edges whose ends have at most this degree. Untouched pages cost nothing."""
+def workspace(edges: SortedEdges, hubs: Hubs, degree: int, size: int) -> tuple[Neighbourhood, Flow]:
+    """Zeroed memory for edges whose ends have at most this degree. Untouched pages cost nothing."""
     nodes = len(edges.adjacency.starts)
-    words = degree // 64 + 1 + hubs.reach.shape[2]
-    around = Around(
+    words = degree // 64 + 1 + hubs.nearby.shape[2]
+    around = Neighbourhood(
         np.zeros(nodes, np.uint32),
-        np.empty(nodes, MET),
+        np.empty(nodes, VISIT),
         np.empty(size, PIECE),
         np.ones(2, np.int64),
     )
-    around.met[0] = 0
+    around.visits[0] = 0
     flow = Flow(
         np.empty(degree, ROW),
         np.empty(size, ENTRY),
@@ -115,34 +116,34 @@ def curve_edges(
     hubs: Hubs,
     masses: Array,
     alpha: float,
-    around: Around,
+    around: Neighbourhood,
     flow: Flow,
     start: int,
     out: Array,
 ) -> int:
-    """Write the curvature of the edges from `start` on. Returns how many there was room for.
+    """Write the curvature of the edges from `start` on. Returns how many fitted the workspace.
 
-    `masses` has each slot's share of WHOLE, or is empty for an even spread.
+    `masses` has each slot's share of UNIT_MASS, or is empty for an even spread.
     """
     starts, even, centre, base = edges.adjacency.starts, len(masses) == 0, -1, np.int64(0)
     for done in range(len(out)):
         v, slot = np.int64(edges.v[start + done]), np.int64(edges.slot[start + done])
         u = np.int64(edges.adjacency.neighbours[slot])
         low, high = np.int64(starts[u + 1] - starts[u]), np.int64(starts[v + 1] - starts[v])
-        whole, back = (low * high, low) if even else (WHOLE, masses[slot])
+        whole, back = (low * high, low) if even else (UNIT_MASS, masses[slot])
         if low == 1:
             out[done] = 2 * min(alpha, (1 - alpha) * back / whole)
             continue
         if v != centre:
-            centre, base = v, _survey(edges, hubs, masses, around, flow.columns, v)
-            if base == FULL:
+            centre, base = v, _index_columns(edges, hubs, masses, around, flow.columns, v)
+            if base == OVERFLOW:
                 return done
         unit = low if even else 0
         count, own, surplus, shared, deficit = _list_rows(edges, masses, around, flow, u, v, unit)
         # κ is linear in α from this point up (Bourne, Cushing, Liu, Münch and Peyerimhoff).
         linear = alpha >= 0.5 or (even and alpha * (high + 1) >= 1)
         gain, level_gain = _gains(edges, hubs, around, flow, v, base, count, unit, linear)
-        if gain == FULL:
+        if gain == OVERFLOW:
             return done
         _unlist_rows(around, flow, u, count)
         lacking = whole - back - shared
@@ -155,27 +156,34 @@ def curve_edges(
 
 
 @inner
-def _meet(around: Around, node: int) -> Any:
-    """The node's record, which is made on first meeting."""
-    if around.place[node] == 0:
-        around.place[node] = around.used[0]
-        met = around.met[around.used[0]]
-        met.node, met.column, met.near, met.near_end, met.far, met.far_end = node, 0, 0, 0, 0, 0
+def _visit(around: Neighbourhood, node: int) -> Any:
+    """The node's record, which is made on the first visit."""
+    if around.visit_of[node] == 0:
+        around.visit_of[node] = around.used[0]
+        visit = around.visits[around.used[0]]
+        visit.node, visit.column, visit.near, visit.near_end, visit.far, visit.far_end = (
+            node,
+            0,
+            0,
+            0,
+            0,
+            0,
+        )
         around.used[0] += 1
-    return around.met[around.place[node]]
+    return around.visits[around.visit_of[node]]
 
 
 @inner
-def _survey(
-    edges: SortedEdges, hubs: Hubs, masses: Array, around: Around, columns: Array, v: int
+def _index_columns(
+    edges: SortedEdges, hubs: Hubs, masses: Array, around: Neighbourhood, columns: Array, v: int
 ) -> int:
     """Number v's neighbours as columns, and give each node the set of those that it touches.
 
-    Hubs are not walked. Their columns lie as in `hubs.reach`, from the word that is returned.
+    Hubs are not walked. Their columns lie as in `hubs.nearby`, from the word that is returned.
     """
     starts, neighbours, pieces = edges.adjacency.starts, edges.adjacency.neighbours, around.pieces
     for index in range(1, around.used[0]):
-        around.place[around.met[index].node] = 0
+        around.visit_of[around.visits[index].node] = 0
     around.used[0] = 1
     first, last = np.int64(starts[v]), np.int64(starts[v + 1])
     while last > first and neighbours[last - 1] >= hubs.first:
@@ -184,87 +192,87 @@ def _survey(
     for slot in range(first, starts[v + 1]):
         y = np.int64(neighbours[slot])
         column = slot - first if slot < last else 64 * base + y - hubs.first
-        _meet(around, y).column = column + 1
-        columns[column].room = masses[slot] if len(masses) else 0
+        _visit(around, y).column = column + 1
+        columns[column].capacity = masses[slot] if len(masses) else 0
         if slot >= last:
             continue
         word, bit = column >> 6, 1 << (column & 63)
         for onward in range(starts[y], starts[y + 1]):
             z = np.int64(neighbours[onward])
-            met = _meet(around, z)
-            if met.near == 0:
-                met.near = met.near_end = top
+            visit = _visit(around, z)
+            if visit.near == 0:
+                visit.near = visit.near_end = top
                 top += 1 if base == 1 else min(base - word, np.int64(starts[z + 1] - starts[z]))
                 if 2 * top > len(pieces):
-                    return FULL
-            elif pieces[met.near_end - 1].word == word:
-                pieces[met.near_end - 1].bits |= bit
+                    return OVERFLOW
+            elif pieces[visit.near_end - 1].word == word:
+                pieces[visit.near_end - 1].bits |= bit
                 continue
-            pieces[met.near_end].word, pieces[met.near_end].bits = word, bit
-            met.near_end += 1
+            pieces[visit.near_end].word, pieces[visit.near_end].bits = word, bit
+            visit.near_end += 1
     around.used[1] = top
     return base
 
 
 @inner
 def _list_rows(
-    edges: SortedEdges, masses: Array, around: Around, flow: Flow, u: int, v: int, unit: int
+    edges: SortedEdges, masses: Array, around: Neighbourhood, flow: Flow, u: int, v: int, unit: int
 ) -> tuple[int, int, int, int, int]:
     """List u's other neighbours, and flag the columns that are u or common neighbours.
 
     Returns the rows' count, the mass of u's own neighbours, and three masses of the common ones:
     their surplus, what they hold of v's spread, and their deficit.
-    A column's room is `unit` plus its `room` field: one is 0 for even spreads, the other if not.
+    A column can take `unit` plus its `capacity`. Even spreads use the first, and others the second.
     """
     high = np.int64(edges.adjacency.starts[v + 1] - edges.adjacency.starts[v])
     count = own = surplus = shared = deficit = 0
-    column = around.met[around.place[u]].column - 1
-    flow.words[column >> 6].shut = flow.words[column >> 6].common = 1 << (column & 63)
+    column = around.visits[around.visit_of[u]].column - 1
+    flow.words[column >> 6].closed = flow.words[column >> 6].common = 1 << (column & 63)
     for slot in range(edges.adjacency.starts[u], edges.adjacency.starts[u + 1]):
         x = edges.adjacency.neighbours[slot]
         if x == v:
             continue
         row = flow.rows[count]
         count += 1
-        row.node, row.column = x, around.met[around.place[x]].column
+        row.node, row.column = x, around.visits[around.visit_of[x]].column
         row.supply = high if unit else masses[slot]
         if row.column == 0:
             own += row.supply
             continue
         column = row.column - 1
         word, bit = flow.words[column >> 6], 1 << (column & 63)
-        held = unit + flow.columns[column].room
+        held = unit + flow.columns[column].capacity
         shared += held
         row.supply -= held
         word.common |= bit
         if row.supply >= 0:
             surplus += row.supply
-            word.shut |= bit
+            word.closed |= bit
         else:
             deficit -= row.supply
-            flow.columns[column].room = -row.supply
+            flow.columns[column].capacity = -row.supply
             row.left = held
     return count, own, surplus, shared, deficit
 
 
 @inner
-def _unlist_rows(around: Around, flow: Flow, u: int, count: int) -> None:
-    word = flow.words[(around.met[around.place[u]].column - 1) >> 6]
-    word.shut = word.common = 0
+def _unlist_rows(around: Neighbourhood, flow: Flow, u: int, count: int) -> None:
+    word = flow.words[(around.visits[around.visit_of[u]].column - 1) >> 6]
+    word.closed = word.common = 0
     for index in range(count):
         row = flow.rows[index]
         if row.column:
             word = flow.words[(row.column - 1) >> 6]
-            word.shut = word.common = 0
+            word.closed = word.common = 0
             if row.supply < 0:
-                flow.columns[row.column - 1].room = row.left
+                flow.columns[row.column - 1].capacity = row.left
 
 
 @inner
 def _gains(
     edges: SortedEdges,
     hubs: Hubs,
-    around: Around,
+    around: Neighbourhood,
     flow: Flow,
     v: int,
     base: int,
@@ -274,8 +282,8 @@ def _gains(
 ) -> tuple[int, int]:
     """The greatest gain with f(u) − f(v) = 1, and unless `linear`, with f(u) = f(v)."""
     top = _enter_rows(hubs, around, flow, v, base, count)
-    if top == FULL:
-        return FULL, 0
+    if top == OVERFLOW:
+        return OVERFLOW, 0
     gain = level_gain = 0
     first_top = top
     for stage in range(1 if linear else 0, 3):
@@ -289,13 +297,13 @@ def _gains(
             for at in range(row.start, row.end):
                 entry = flow.entries[at]
                 word = flow.words[entry.word]
-                barred = 0 if stage == 0 or distant else word.common | word.gained
+                barred = 0 if stage == 0 or distant else word.common | word.first_cover
                 entry.bits = entry.adjacent & ~barred
                 options |= entry.bits
             if distant:
                 top = _add_distant(edges, hubs, around, flow, v, base, row, top)
-                if top == FULL:
-                    return FULL, 0
+                if top == OVERFLOW:
+                    return OVERFLOW, 0
             row.covered = 0
             if options or (distant and row.end > row.start):
                 flow.order[size] = index
@@ -303,8 +311,8 @@ def _gains(
         if size == 0:
             continue
         moved = _max_flow(flow, size, unit)
-        if moved == FULL:
-            return FULL, 0
+        if moved == OVERFLOW:
+            return OVERFLOW, 0
         if stage == 0:
             level_gain = moved
         else:
@@ -312,34 +320,36 @@ def _gains(
         if stage == 1:
             for at in range(top):
                 word = flow.words[flow.entries[at].word]
-                word.gained = word.taken | word.seen
+                word.first_cover = word.peeled | word.seen
         for at in range(top):
             word = flow.words[flow.entries[at].word]
-            word.taken = word.seen = word.full = 0
+            word.peeled = word.seen = word.full = 0
     for at in range(first_top):
-        flow.words[flow.entries[at].word].gained = 0
+        flow.words[flow.entries[at].word].first_cover = 0
     return gain, level_gain
 
 
 @inner
-def _enter_rows(hubs: Hubs, around: Around, flow: Flow, v: int, base: int, count: int) -> int:
+def _enter_rows(
+    hubs: Hubs, around: Neighbourhood, flow: Flow, v: int, base: int, count: int
+) -> int:
     """Give each row the columns that it touches and that take mass. Returns the entries used."""
-    top, hub_words = 0, hubs.reach.shape[2]
+    top, hub_words = 0, hubs.nearby.shape[2]
     for index in range(count):
         row = flow.rows[index]
-        met = around.met[around.place[row.node]]
-        if top + met.near_end - met.near + hub_words > len(flow.entries):
-            return FULL
+        visit = around.visits[around.visit_of[row.node]]
+        if top + visit.near_end - visit.near + hub_words > len(flow.entries):
+            return OVERFLOW
         row.start = top
-        for at in range(met.near, met.near_end):
+        for at in range(visit.near, visit.near_end):
             piece, entry = around.pieces[at], flow.entries[top]
-            entry.word, entry.adjacent = piece.word, piece.bits & ~flow.words[piece.word].shut
+            entry.word, entry.adjacent = piece.word, piece.bits & ~flow.words[piece.word].closed
             top += entry.adjacent != 0
         for at in range(hub_words):
-            bits = hubs.reach[v, 0, at] & ~flow.words[base + at].shut
+            bits = hubs.nearby[v, 0, at] & ~flow.words[base + at].closed
             if bits:
                 entry = flow.entries[top]
-                entry.word, entry.adjacent = base + at, bits & hubs.reach[row.node, 0, at]
+                entry.word, entry.adjacent = base + at, bits & hubs.nearby[row.node, 0, at]
                 top += entry.adjacent != 0
         row.end = top
     return top
@@ -349,7 +359,7 @@ def _enter_rows(hubs: Hubs, around: Around, flow: Flow, v: int, base: int, count
 def _add_distant(
     edges: SortedEdges,
     hubs: Hubs,
-    around: Around,
+    around: Neighbourhood,
     flow: Flow,
     v: int,
     base: int,
@@ -357,30 +367,30 @@ def _add_distant(
     top: int,
 ) -> int:
     """Move a row to the top of the entries, and add the uncovered columns two hops from it."""
-    met = _meet(around, np.int64(row.node))
-    if met.far == 0:
-        if around.used[1] + base + hubs.reach.shape[2] >= len(around.pieces):
-            return FULL
-        _reach_two_hops(edges, hubs, around, flow, v, base, met)
-    if top + row.end - row.start + met.far_end - met.far > len(flow.entries):
-        return FULL
+    visit = _visit(around, np.int64(row.node))
+    if visit.far == 0:
+        if around.used[1] + base + hubs.nearby.shape[2] >= len(around.pieces):
+            return OVERFLOW
+        _store_two_hops(edges, hubs, around, flow, v, base, visit)
+    if top + row.end - row.start + visit.far_end - visit.far > len(flow.entries):
+        return OVERFLOW
     start = top
     for at in range(row.start, row.end):
         entry = flow.entries[top]
         entry.word, entry.bits = flow.entries[at].word, flow.entries[at].bits
         top += 1
-    for at in range(met.far, met.far_end):
+    for at in range(visit.far, visit.far_end):
         piece, entry = around.pieces[at], flow.entries[top]
         word = flow.words[piece.word]
-        entry.word, entry.bits = piece.word, piece.bits & ~(word.common | word.gained)
+        entry.word, entry.bits = piece.word, piece.bits & ~(word.common | word.first_cover)
         top += entry.bits != 0
     row.start, row.end = start, top
     return top
 
 
 @inner
-def _reach_two_hops(
-    edges: SortedEdges, hubs: Hubs, around: Around, flow: Flow, v: int, base: int, met: Any
+def _store_two_hops(
+    edges: SortedEdges, hubs: Hubs, around: Neighbourhood, flow: Flow, v: int, base: int, visit: Any
 ) -> None:
     """Store the set of columns that share a neighbour with a node."""
     starts, neighbours, pieces, words = (
@@ -389,38 +399,38 @@ def _reach_two_hops(
         around.pieces,
         flow.words,
     )
-    x = met.node
-    met.far = top = around.used[1]
+    x = visit.node
+    visit.far = top = around.used[1]
     if x >= hubs.first and starts[v + 1] - starts[v] < starts[x + 1] - starts[x]:
         hub = x - hubs.first
         for column in range(starts[v + 1] - starts[v]):
             y = neighbours[starts[v] + column]
-            if y < hubs.first and hubs.reach[y, 1, hub >> 6] >> (hub & 63) & 1:
+            if y < hubs.first and hubs.nearby[y, 1, hub >> 6] >> (hub & 63) & 1:
                 pieces[top].word = column >> 6
                 top += words[column >> 6].gathered == 0
                 words[column >> 6].gathered |= 1 << (column & 63)
     else:
         for slot in range(starts[x], starts[x + 1]):
-            middle = around.met[around.place[neighbours[slot]]]
+            middle = around.visits[around.visit_of[neighbours[slot]]]
             for at in range(middle.near, middle.near_end):
                 pieces[top].word = pieces[at].word
                 top += words[pieces[at].word].gathered == 0
                 words[pieces[at].word].gathered |= pieces[at].bits
-    for at in range(met.far, top):
+    for at in range(visit.far, top):
         pieces[at].bits, words[pieces[at].word].gathered = words[pieces[at].word].gathered, 0
-    for at in range(hubs.reach.shape[2]):
-        if hubs.reach[v, 0, at]:
+    for at in range(hubs.nearby.shape[2]):
+        if hubs.nearby[v, 0, at]:
             pieces[top].word = base + at
-            pieces[top].bits = hubs.reach[v, 0, at] & hubs.reach[x, 1, at]
+            pieces[top].bits = hubs.nearby[v, 0, at] & hubs.nearby[x, 1, at]
             top += pieces[top].bits != 0
-    met.far_end = around.used[1] = top
+    visit.far_end = around.used[1] = top
 
 
 @inner
 def _max_flow(flow: Flow, size: int, unit: int) -> int:
     """The maximum flow from the first `size` rows of `order`.
 
-    It leaves a minimum cover: the `covered` rows, and the columns that are `taken` or `seen`.
+    It leaves a minimum cover: the `covered` rows, and the columns that are `peeled` or `seen`.
     """
     moved = 0
     if unit:
@@ -431,21 +441,21 @@ def _max_flow(flow: Flow, size: int, unit: int) -> int:
     for index in range(size):
         row = flow.rows[flow.order[index]]
         row.spare = row.start
-        sent, arcs = _pour(flow, np.int64(flow.order[index]), row.supply, unit, arcs)
+        sent, arcs = _fill_columns(flow, np.int64(flow.order[index]), row.supply, unit, arcs)
         row.left = row.supply - sent
-    while _lay_levels(flow, size):
+    while _label_levels(flow, size):
         for index in range(size):
             if flow.rows[flow.order[index]].left:
                 arcs = _augment(flow, np.int64(flow.order[index]), unit, arcs)
-                if arcs == FULL:
-                    return FULL
+                if arcs == OVERFLOW:
+                    return OVERFLOW
     for index in range(size):
         row = flow.rows[flow.order[index]]
         row.covered = row.level < 0
         moved += row.supply - row.left
     for index in range(1, arcs):
         column = flow.columns[flow.arcs[index].column]
-        column.room += flow.arcs[index].amount
+        column.capacity += flow.arcs[index].amount
         column.arc = 0
     return moved
 
@@ -464,21 +474,21 @@ def _peel(flow: Flow, size: int, unit: int) -> tuple[int, int]:
         kept = 0
         for index in range(size):
             row = flow.rows[flow.order[index]]
-            room = 0
+            capacity = 0
             for at in range(row.start, row.end):
                 entry = flow.entries[at]
-                room += unit * _count_bits(entry.bits & ~flow.words[entry.word].taken)
-            if room <= row.supply:
+                capacity += unit * _count_bits(entry.bits & ~flow.words[entry.word].peeled)
+            if capacity <= row.supply:
                 for at in range(row.start, row.end):
                     word = flow.words[flow.entries[at].word]
-                    word.full = word.taken = word.taken | flow.entries[at].bits
-            elif room >= supply:
+                    word.full = word.peeled = word.peeled | flow.entries[at].bits
+            elif capacity >= supply:
                 row.covered = 1
             else:
                 flow.order[kept] = flow.order[index]
                 kept += 1
                 continue
-            moved += min(room, row.supply)
+            moved += min(capacity, row.supply)
             supply -= row.supply
         if kept == 0 or 4 * kept > 3 * size:
             return moved, kept
@@ -486,8 +496,8 @@ def _peel(flow: Flow, size: int, unit: int) -> tuple[int, int]:
 
 
 @inner
-def _pour(flow: Flow, index: int, amount: int, unit: int, arcs: int) -> tuple[int, int]:
-    """Send up to `amount` from a row to its columns with room. Returns that sent, and the arcs."""
+def _fill_columns(flow: Flow, index: int, amount: int, unit: int, arcs: int) -> tuple[int, int]:
+    """Send up to `amount` from a row to columns not yet full. Returns that sent, and the arcs."""
     row, left = flow.rows[index], amount
     while row.spare < row.end:
         entry = flow.entries[row.spare]
@@ -496,12 +506,12 @@ def _pour(flow: Flow, index: int, amount: int, unit: int, arcs: int) -> tuple[in
         while free:
             y = 64 * entry.word + trailing_zeros(free)
             column, arc = flow.columns[y], flow.arcs[arcs]
-            arc.amount = min(left, unit + column.room)
+            arc.amount = min(left, unit + column.capacity)
             arc.row, arc.column, arc.next, column.arc = index, y, column.arc, arcs
             arcs += 1
             left -= arc.amount
-            column.room -= arc.amount
-            word.full |= free & -free if unit + column.room == 0 else 0
+            column.capacity -= arc.amount
+            word.full |= free & -free if unit + column.capacity == 0 else 0
             if left == 0:
                 return amount, arcs
             free &= free - 1
@@ -510,8 +520,8 @@ def _pour(flow: Flow, index: int, amount: int, unit: int, arcs: int) -> tuple[in
 
 
 @inner
-def _lay_levels(flow: Flow, size: int) -> bool:
-    """Search breadth first from the rows with supply left. Returns whether it found room."""
+def _label_levels(flow: Flow, size: int) -> bool:
+    """Search breadth first from the rows with supply left. Returns whether it found a path."""
     rows, entries, words, queue = flow.rows, flow.entries, flow.words, flow.queue
     head = tail = found = 0
     for index in range(size):
@@ -520,7 +530,7 @@ def _lay_levels(flow: Flow, size: int) -> bool:
         queue[tail] = flow.order[index]
         tail += row.left != 0
         for at in range(row.start, row.end):
-            words[entries[at].word].seen = words[entries[at].word].taken
+            words[entries[at].word].seen = words[entries[at].word].peeled
     while head < tail:
         stop = tail
         for index in range(head, stop):
@@ -549,7 +559,7 @@ def _lay_levels(flow: Flow, size: int) -> bool:
 
 @inner
 def _augment(flow: Flow, root: int, unit: int, arcs: int) -> int:
-    """Dinic's blocking flow from one row, taking room at any level. Returns the arcs in use."""
+    """Dinic's blocking flow from one row, ending at any level. Returns the arcs in use."""
     rows, path = flow.rows, flow.queue
     path[0], depth = root, 0
     while depth >= 0 and rows[root].left:
@@ -564,11 +574,11 @@ def _augment(flow: Flow, root: int, unit: int, arcs: int) -> int:
                 depth -= 1
             continue
         if arcs + depth + len(flow.columns) > len(flow.arcs):
-            return FULL
+            return OVERFLOW
         amount = rows[root].left
         for step in range(depth):
             amount = min(amount, flow.arcs[rows[path[step]].arc].amount)
-        sent, arcs = _pour(flow, np.int64(path[depth]), amount, unit, arcs)
+        sent, arcs = _fill_columns(flow, np.int64(path[depth]), amount, unit, arcs)
         if sent:
             rows[root].left -= sent
             for step in range(depth):

@@ -6,8 +6,8 @@ import numpy as np
 
 from hyperbranch.data.stored import Array
 from hyperbranch.ricci import bitset_kernel
-from hyperbranch.ricci.adjacency import SortedEdges, map_blocks
-from hyperbranch.ricci.hop_kernel import WHOLE, Hubs, curve_edges, workspace
+from hyperbranch.ricci.adjacency import Adjacency, SortedEdges, map_blocks
+from hyperbranch.ricci.hop_kernel import UNIT_MASS, Hubs, curve_edges, workspace
 from hyperbranch.runtime.compiled import kernel
 from hyperbranch.runtime.parallel import Cluster
 
@@ -35,17 +35,50 @@ def hop_curvature(
     """(edges,) by bitsets where they serve, since they are faster, and else by lists of words."""
     degrees, (low, high) = edges.adjacency.degrees, edges.end_degrees()
     work, values, done = 10 + (low - 1) * (100 + high / 16), np.empty(len(low)), 0
-    # The bitset kernel walks every neighbour's list, which one very large hub makes quadratic.
-    walkable = strengths is None and degrees[-1] <= max(WIDTHS, default=0)
-    for width in WIDTHS if walkable else ():
+    for width in _usable_widths(degrees) if strengths is None else ():
         part = slice(done, int(np.searchsorted(high, width, "right")))
-        if part.stop > done and len(degrees) * width // 8 <= BITSET_BYTES:
+        if part.stop > done:
             job = edges.part(part), width, alpha
             values[part] = map_blocks(_bitset_block, job, work[part] / 3, jobs, cluster)
             done = part.stop
     if done < len(values):
         rest = _list_job(edges.part(slice(done, None)), strengths, alpha)
         values[done:] = map_blocks(_list_block, rest, work[done:], jobs, cluster)
+    return values
+
+
+def directed_hop_curvature(
+    backward: Adjacency,
+    forward: Adjacency,
+    us: Array,
+    vs: Array,
+    jobs: int | None,
+    cluster: Cluster,
+) -> Array:
+    """(edges,) κ/(1 − α) for α from ½ and even spreads, or NaN where no bitset serves.
+
+    The edges u→v are grouped by v.
+    """
+    rows, columns = backward.degrees[us], forward.degrees[vs]
+    work, values = 20 + rows * (50 + columns / 32) + 5.0 * columns, np.full(len(us), np.nan)
+    for width in _usable_widths(np.maximum(backward.degrees, forward.degrees)):
+        if (part := np.isnan(values) & (np.maximum(rows, columns) <= width)).any():
+            job = backward, forward, us[part], vs[part], width
+            values[part] = map_blocks(_directed_block, job, work[part], jobs, cluster)
+    return values
+
+
+def _usable_widths(degrees: Array) -> list[int]:
+    """The bitset kernel walks each neighbour's list, which one very large hub makes quadratic."""
+    if degrees.max() > max(WIDTHS, default=0):
+        return []
+    return [width for width in WIDTHS if len(degrees) * width // 8 <= BITSET_BYTES]
+
+
+def _directed_block(job: tuple[Adjacency, Adjacency, Array, Array, int], block: range) -> Array:
+    (backward, forward, us, vs, width), part = job, slice(block.start, block.stop)
+    work, values = bitset_kernel.workspace(len(forward.starts), width), np.empty(len(block))
+    bitset_kernel.curve_directed_edges(backward, forward, us[part], vs[part], work, values)
     return values
 
 
@@ -60,7 +93,10 @@ def _list_job(edges: SortedEdges, strengths: Array | None, alpha: float) -> _Job
     masses = np.empty(0, np.int64)
     if strengths is not None:
         masses = np.maximum(
-            np.rint(edges.adjacency.transition_probabilities(strengths) * WHOLE).astype(np.int64), 1
+            np.rint(edges.adjacency.transition_probabilities(strengths) * UNIT_MASS).astype(
+                np.int64
+            ),
+            1,
         )
     return _Job(edges, _find_hubs(edges), masses, alpha)
 
@@ -87,16 +123,16 @@ def _find_hubs(edges: SortedEdges) -> Hubs:
         64 * (len(edges.adjacency.edge) // (2 * nodes) + 1),
     )
     hubs = Hubs(nodes - count, np.zeros((nodes, 2, (count + 63) // 64), np.int64))
-    _mark_reach(edges.adjacency.starts, edges.adjacency.neighbours, hubs.first, hubs.reach)
+    _mark_nearby_hubs(edges.adjacency.starts, edges.adjacency.neighbours, hubs.first, hubs.nearby)
     return hubs
 
 
 @kernel(_nrt=False)
-def _mark_reach(starts: Array, neighbours: Array, first: int, reach: Array) -> None:
-    for hub in range(len(reach) - first):
+def _mark_nearby_hubs(starts: Array, neighbours: Array, first: int, nearby: Array) -> None:
+    for hub in range(len(nearby) - first):
         for slot in range(starts[first + hub], starts[first + hub + 1]):
-            reach[neighbours[slot], 0, hub >> 6] |= 1 << (hub & 63)
-    for node in range(len(reach) if first < len(reach) else 0):
+            nearby[neighbours[slot], 0, hub >> 6] |= 1 << (hub & 63)
+    for node in range(len(nearby) if first < len(nearby) else 0):
         for slot in range(starts[node], starts[node + 1]):
-            for word in range(reach.shape[2]):
-                reach[node, 1, word] |= reach[neighbours[slot], 0, word]
+            for word in range(nearby.shape[2]):
+                nearby[node, 1, word] |= nearby[neighbours[slot], 0, word]

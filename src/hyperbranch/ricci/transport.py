@@ -14,6 +14,7 @@ from hyperbranch.ricci.adjacency import (
     successor_lists,
 )
 from hyperbranch.ricci.distances import fill_distances, fill_hops, three_step_radii
+from hyperbranch.ricci.hops import directed_hop_curvature
 from hyperbranch.ricci.transport_kernel import Distances, Walk, curve_edges, workspace
 from hyperbranch.runtime.parallel import Cluster, spread
 
@@ -61,8 +62,14 @@ def directed_curvature(edges: Array, nodes: int, settings: Settings) -> Array:
     backward = _direction(successor_lists(vs, us, nodes), settings)
     forward = _direction(successor_lists(us, vs, nodes), settings)
     order = backward.adjacency.edge
-    values = np.empty(len(edges))
-    values[order] = _solve(backward, forward, us[order], vs[order], settings)[:, 0]
+    values, machine = np.full(len(edges), np.nan), (settings.jobs, settings.cluster)
+    unweighted = settings.lengths is None and settings.strengths is None
+    if unweighted and settings.exact and settings.alpha >= 0.5:
+        lists = backward.adjacency, forward.adjacency
+        slopes = directed_hop_curvature(*lists, us[order], vs[order], *machine)
+        values[order] = (1 - settings.alpha) * slopes
+    rest = order[np.isnan(values[order])]
+    values[rest] = _solve(backward, forward, us[rest], vs[rest], settings)[:, 0]
     return values
 
 
