@@ -1,5 +1,7 @@
 """The pages as users meet them. These share one file, so that one worker starts the browsers."""
 
+from itertools import combinations
+from math import dist
 from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree import ElementTree
@@ -55,6 +57,13 @@ def neighbours(edges):
 
 
 @pytest.fixture(scope="session")
+def known(groups):
+    """The nodes that have a label, or one below it."""
+    rows = pd.read_csv(groups / "annotations.tsv", sep="\t", dtype=str, na_filter=False)
+    return lambda label: set(rows["node"][rows["label"].str.startswith(label)])
+
+
+@pytest.fixture(scope="session")
 def labels(report, groups):
     """The labels g0.0 and g1.0 are both named "twin"."""
     terms = [("all", "all", "")] + [(f"g{g}", f"group {g}", "is_a: all") for g in range(4)]
@@ -70,8 +79,12 @@ def labels(report, groups):
 
 
 @pytest.fixture(scope="session")
-def links(report, fit):
-    return report(fit("links", "khgcn"))
+def links(report, edges):
+    """The node "hub" has 25 neighbours, and the only edge of "leaf" is held out."""
+    added = [("leaf", "n5"), *(("hub", f"n{node}") for node in range(10, 35))]
+    graph = [*edges.itertuples(index=False, name=None), *added]
+    model = hb.LinkPredictor("khgcn", settings={"epochs": 12}, jobs=1)
+    return report(model.fit(graph, validation=[added[0], *graph[5:300:6]]))
 
 
 @pytest.fixture(scope="session")
@@ -121,57 +134,111 @@ def test_address_serves_back_forward_and_reload(browser, labels):
     assert "nothing with the id absent" in browser.text("#details")
 
 
-def test_label_leads_to_its_candidates_prediction_and_the_evidence(
-    browser, labels, groups, neighbours
-):
-    annotations = pd.read_csv(groups / "annotations.tsv", sep="\t", dtype=str, na_filter=False)
-    known = set(annotations["node"][annotations["label"].str.startswith("g2")])
+@pytest.mark.parametrize("task", ["classes", "links", "labels"])
+def test_every_list_is_in_the_order_of_its_numbers_and_none_shows_zero(browser, request, task):
+    browser.open(request.getfixturevalue(task).page)
+    script = """return import("address").then(({ go }) => arguments[0].map((address) => {
+        go(address);
+        return [...document.querySelectorAll(".prediction .number")].map((e) => +e.textContent);
+    }))"""
+    for shown in browser.run(script, [address(node=f"n{node}") for node in range(3, 120, 4)]):
+        assert shown == sorted(shown, reverse=True)
+        assert shown[0] > shown[-1] > 0
+
+
+def test_label_gives_its_place_its_nodes_its_candidates_and_its_precision(browser, labels, known):
     browser.open(labels.page, "#label=g2")
     assert browser.texts(".lineage li") == ["all", "group 2"]
+    assert "Below it: leaf 2." in browser.text("#details")
     browser.click("#details button", "… show all")
-    assert set(browser.texts("#details > p:last-of-type a")) == known
+    assert set(browser.texts("#details > p:last-of-type a")) == known("g2")
     expected = labels.predict(labels=["g2"], top=10)
     assert browser.texts(".prediction .name") == expected["node"].tolist()
     assert browser.texts(".prediction > .small") == list(filter(None, expected["support"]))
+    assert numbers(browser, "#details p > b:only-child")[0] == pytest.approx(
+        expected["label_ap"][0], rel=0.01
+    )
+
+
+def test_candidate_opens_its_prediction_though_the_nodes_own_list_lacks_it(browser, labels):
+    candidates = labels.predict(labels=["g0", "g1", "g2", "g3"], top=10)
+    own = labels.predict(top=10)[["node", "label"]]
+    lacking = candidates.merge(own, how="left", indicator=True).query("_merge == 'left_only'")
+    row = lacking.iloc[0]
+    browser.open(labels.page, address(label=row["label"]))
     browser.click("#details button", "Show all")
-    for node in expected["node"].iloc[[0, -1]]:
-        browser.click(f".prediction > a[href='{address(node=node, label='g2')}']")
-        assert (browser.text("#details h3"), browser.text(".open .name")) == (node, "group 2")
-        assert set(browser.texts(".star .supporter title")) == neighbours[node] & known
-        assert numbers(browser) == sorted(numbers(browser), reverse=True)
-        browser.driver.back()
-        browser.wait(lambda: browser.text("#details h3") == "group 2")
-        browser.click("#details button", "Show all")
+    browser.click(f".prediction > a[href='{address(node=row['node'], label=row['label'])}']")
+    assert (browser.text("#details h3"), browser.text(".open .name")) == (row["node"], row["name"])
+    assert numbers(browser, ".open .number") == pytest.approx([row["exact_probability"]], rel=0.05)
 
 
-def test_search_counts_its_matches_and_tells_namesakes_apart(browser, labels):
+def test_evidence_marks_the_neighbours_that_have_the_label(browser, labels, neighbours, known):
+    node, label = labels.predict(["n110"], top=1).iloc[0][["node", "label"]]
+    browser.open(labels.page, address(node=node, label=label))
+    assert set(browser.texts(".open .star a title")) == neighbours[node]
+    assert set(browser.texts(".star .supporter title")) == neighbours[node] & known(label) != set()
+
+
+def test_search_counts_its_matches_and_leads_to_the_rest(browser, labels):
     browser.open(labels.page)
     browser.type("#search", "n1")
     assert browser.text(".results [role=status]") == "8 of 30 matches"
     browser.click(".results button", "Show all")
     assert browser.count(".results a") == 30
+
+
+def test_labels_of_one_name_are_told_apart(browser, labels):
+    twins = ["twin (group 0)", "twin (group 1)"]
+    browser.open(labels.page, "#node=n104")
+    assert "twin" not in browser.texts(".prediction .name")
+    assert twins[0] in browser.texts(".prediction .name")
     browser.type("#search", "twin")
-    assert browser.texts(".results a") == ["twin (group 0) label g0.0", "twin (group 1) label g1.0"]
+    assert browser.texts(".results a") == [f"{twins[0]} label g0.0", f"{twins[1]} label g1.0"]
+    browser.type("#best input", "label=g1.0")
+    assert set(browser.texts("#best td:nth-child(2)")) == {twins[1]}
+
+
+def test_keyboard_takes_the_focus_to_the_details(browser, labels):
+    browser.open(labels.page)
+    browser.type("#search", "twin")
     browser.press(Keys.DOWN, Keys.DOWN, Keys.ENTER)
     assert browser.text("#details:focus h3") == "twin (group 1)"
     browser.press(Keys.TAB, Keys.ENTER)
     assert browser.text("#details:focus h3") == "all"
 
 
-def test_map_zooms_follows_a_search_and_picks_the_ringed_node(browser, classes):
+def test_ringed_marker_is_picked_before_a_nearer_point(browser, classes):
+    points = classes.figures()["disk"].data
+    places = {name: (x, y) for p in points for name, x, y in zip(p.text, p.x, p.y, strict=True)}
+    browser.open(classes.page, "#node=n4")
+    browser.scroll_to("#map .viewer")
+    radius = browser.box("#map .scene circle")["width"] / 2
+    gaps = {pair: radius * dist(*map(places.get, pair)) for pair in combinations(places, 2)}
+    node, other = min(gaps, key=lambda pair: abs(gaps[pair] - 7))
+    assert 5 < gaps[node, other] < 9
+    for selected in other, node:
+        browser.run("location.hash = arguments[0]", address(node=selected))
+        browser.scroll_to("#map .viewer")
+        if selected == other:
+            origin, ring = browser.box("#map .viewer"), browser.centre("#map .selected")
+    frame = browser.box("#map .viewer")
+    on_other = round(ring[0]), round(ring[1] + frame["y"] - origin["y"])
+    browser.point([on_other], down=False)
+    assert browser.text("#map .tooltip") == node
+    browser.point([on_other])
+    assert browser.text("#details:focus h3") == node
+
+
+def test_map_zooms_by_wheel_and_keys_and_follows_a_search(browser, classes):
     def spread():
         return browser.box("#map .scene circle")["width"]
 
     browser.open(classes.page, "#node=n4")
     browser.scroll_to("#map .viewer")
     before, ring = spread(), browser.centre("#map .selected")
-    browser.point([(ring[0] + 6, ring[1])], down=False)
-    assert browser.text("#map .tooltip") == "n4"
     wheel = ActionChains(browser.driver)
     wheel.scroll_from_origin(ScrollOrigin.from_viewport(*ring), 0, -400).perform()
     browser.wait(lambda: spread() > 1.3 * before)
-    browser.point([browser.centre("#map .selected")])
-    assert browser.text("#details h3") == "n4"
     before = spread()
     browser.find("#map .viewer").send_keys("+" * 8)
     browser.wait(lambda: spread() > 30 * before)
@@ -181,23 +248,36 @@ def test_map_zooms_follows_a_search_and_picks_the_ringed_node(browser, classes):
     assert spread() > 30 * before
 
 
-def test_phone_scrolls_over_the_map_and_a_tap_shows_the_details(browser, labels):
+def test_tap_on_a_phone_brings_the_details_into_view(browser, labels):
     browser.open(labels.page, "#label=g1", PHONE)
     assert browser.run("return document.documentElement.scrollWidth") <= PHONE[0]
     browser.scroll_to("#map .viewer")
     assert browser.box("#details h3")["bottom"] < 0
     browser.point([browser.centre("#map .selected")], kind="touch")
     browser.wait(lambda: 0 <= browser.box("#details h3")["top"] < PHONE[1] / 2)
+
+
+@pytest.mark.parametrize("chart", ["#map .viewer", "#shape svg[role=img]"])
+def test_swipe_over_a_chart_scrolls_the_page(browser, labels, chart):
+    browser.open(labels.page, size=PHONE)
+    browser.scroll_to(chart)
+    before, (x, y) = browser.box(chart), browser.centre(chart)
+    picture = browser.find(chart).get_attribute("innerHTML")
+    browser.point([(x, y - step) for step in range(0, 150, 30)], kind="touch")
+    assert browser.count(".zoomed") == 0
+    assert browser.find(chart).get_attribute("innerHTML") == picture
+    assert browser.find(chart).value_of_css_property("touch-action") in ("auto", "pan-y")
+    if browser.driver.name == "chrome":  # Firefox's driver sends touches, but never scrolls by them
+        browser.wait(lambda: browser.box(chart)["top"] < before["top"] - 50)
+
+
+def test_two_fingers_zoom_the_map(browser, labels):
+    browser.open(labels.page, size=PHONE)
     browser.scroll_to("#map .viewer")
-    (x, y), top = browser.centre("#map .viewer"), browser.box("#map")["top"]
+    x, y = browser.centre("#map .viewer")
     fingers = ([(x + side * gap, y) for gap in (20, 50, 80)] for side in (-1, 1))
     browser.point(*fingers, kind="touch")
     assert browser.count("#map .zoomed") == 1
-    browser.click("#map .zoom button", "↺")
-    browser.point([(x, y - step) for step in range(0, 150, 30)], kind="touch")
-    assert browser.count("#map .zoomed") == 0
-    if browser.driver.name == "chrome":  # Firefox's driver sends touches, but never scrolls by them
-        browser.wait(lambda: browser.box("#map")["top"] < top - 50)
 
 
 def test_dots_are_nodes_and_diamonds_are_labels(browser, labels):
@@ -207,18 +287,32 @@ def test_dots_are_nodes_and_diamonds_are_labels(browser, labels):
     assert browser.run(shapes, "#map .selected") == [False]
 
 
-def test_link_shows_held_out_neighbours_too_and_marks_the_shared(browser, links, neighbours):
-    learned = links.fitted.members[0].model.edge_weights()["curvature"]
-    graph = links.fitted.problem.graph
-    node = graph.ids[np.argmax(graph.degrees - np.diff(learned.indptr))]
-    expected = links.predict([node], top=10)
-    browser.open(links.page, address(node=node))
-    assert set(browser.texts("#details > p:last-of-type a")) == neighbours[node]
+def test_dots_after_the_neighbours_show_them_all(browser, links):
+    browser.open(links.page, "#node=hub")
+    assert browser.count("#details > p:last-of-type a") == 20
+    browser.click("#details button", "… show all 25")
+    assert browser.texts("#details > p:last-of-type a") == [f"n{node}" for node in range(10, 35)]
+
+
+def test_edge_that_was_held_out_is_listed(browser, links):
+    browser.open(links.page, "#node=leaf")
+    assert browser.text("#details > .small").startswith("1 neighbour")
+    assert browser.texts("#details > p:last-of-type a") == ["n5"]
+    browser.click("#details > p:last-of-type a")
     assert "held out for testing" in browser.text("#weights")
+
+
+def test_links_differ_and_show_the_shared_neighbours(browser, links, neighbours):
+    expected = links.predict(["n60"], top=10)
+    browser.open(links.page, "#node=n60")
     assert browser.texts(".prediction .name") == expected["target"].tolist()
     np.testing.assert_allclose(numbers(browser), expected["probability"], rtol=0.05)
-    shared = neighbours[node] & neighbours[expected["target"][0]]
+    assert len(set(numbers(browser)[:5])) > 2
+    row = expected.query("support != ''").iloc[0]
+    browser.open(links.page, address(node="n60", target=row["target"]))
+    shared = neighbours["n60"] & neighbours[row["target"]]
     assert set(browser.texts(".star .supporter title")) == shared
+    assert browser.text(".open > .small").startswith(f"shared neighbours: {row['support']}")
 
 
 def test_classes_are_named_and_weights_add_up(browser, classes, neighbours):
@@ -226,6 +320,9 @@ def test_classes_are_named_and_weights_add_up(browser, classes, neighbours):
     browser.open(classes.page, address(node=hub))
     names = [f"class {digit}" for digit in range(4)]
     assert sorted(browser.texts(".prediction .name")) == browser.texts("#map .legend text") == names
+    assert set(browser.texts("#best td:nth-child(2)")) <= set(names)
+    assert {row[1] for row in browser.save_csv("#best button")[1:]} <= set("0123")
+    assert browser.count("table") == browser.count("table:has(thead th)") >= 4
     head, *rows, _ = browser.rows("#weights table")
     assert head == ["neighbour", "curvature", "by curvature", "by attention"]
     weights = np.array([row[2:] for row in rows], float)

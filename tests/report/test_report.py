@@ -118,6 +118,13 @@ def test_verdict_follows_the_scores(fit, page_of, own, verdict, warned):
     assert (f"khgcn alone beat the blend by Accuracy: 0.800 against {own:.3f}" in words) == warned
 
 
+def test_page_says_what_each_source_adds(fit, page_of):
+    gains = {"network": {"mrr": 0.04, "fmax": 0.1}, "<text>": {"fmax": -0.002}}
+    fitted = replace(fit("labels", "vote").fitted, source_gains=gains)
+    words, _ = page_of(hb.LabelPredictor.restored(fitted, "vote", 0))
+    assert "sourceMRRFmax network+0.040+0.100 <text>no weight-0.002" in words
+
+
 def test_large_page_details_fewer_nodes_and_keeps_every_labels_candidates(
     fit, page_of, tmp_path, monkeypatch
 ):

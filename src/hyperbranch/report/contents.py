@@ -58,6 +58,8 @@ class Overview:
     """With the best simple rival, by each measure that decides."""
     lost_to_members: Sequence[Comparison]
     """With each method that alone scored higher than the blend, by any measure."""
+    source_gains: dict[str, dict[str, float]]
+    """By source, how far each measure falls without it. Empty if there is one source."""
     warnings: list[str]
     config: str
     curves: dict[str, dict[str, list[float]]]
@@ -116,6 +118,8 @@ class Contents:
     weights: dict[str, Array]
     """By what they were learned from: (edges, 2) the weight of the target at the source, and of
     the source at the target. NaN for an edge that was held out."""
+    weights_method: str
+    """The method that learned them."""
     clusters: pd.DataFrame
     """`members curvature`: the tightest clusters, each with an array of nodes."""
     classes: list[str]

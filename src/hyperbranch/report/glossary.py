@@ -48,6 +48,7 @@ METHODS = {
     "frequency": "suggests the commonest labels, whatever the node",
     "vote": "suggests the labels that a node's neighbours have",
     "spectral": "ridge regression on the node's position in the network",
+    "kernel-ridge": "gives a node the labels of the nodes that resemble it, by all sources together",
     "ease": "suggests labels that tend to go with those that the node already has",
     "ease-closure": "as ease, and it also counts the labels above the node's own",
 }
@@ -103,9 +104,10 @@ COLUMNS = {
     "labels": {
         "exact_probability": "the chance that this very label is among the annotations that are "
         "recorded next",
-        "probability": "the chance that this label, or one below it, is among them. Unrecorded is "
-        "not false, so both understate the chance that the label is true",
-        "support": "the neighbours and known labels that speak for it",
+        "probability": "the chance that the label applies, itself or through one below it. It "
+        "counts what is not recorded as false, so it errs on the low side",
+        "support": "how many of the node's neighbours have the label, how many would by chance, "
+        "and the neighbours and known labels that speak for it",
         "label_size": "the number of nodes that have the label",
         "label_ap": "the label's held-out average precision, from 0 to 1",
         "recorded": "the evidence codes under which the input already holds the pair",

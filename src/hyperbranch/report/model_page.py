@@ -62,7 +62,10 @@ def _fixed_data(contents: Contents, predictions: Predictions) -> Json:
     overview, groups = contents.overview, contents.groups
     leading = [*_LEADING_COLUMNS, "class", predictions.order_by, "probability", "support"]
     title = "The best new predictions"
-    best = Table(title, predictions.best, predictions.caption, predictions.meanings, leading)
+    as_text = {name: "string" for name in ("class", "label") if name in predictions.best}
+    best = Table(
+        title, predictions.best.astype(as_text), predictions.caption, predictions.meanings, leading
+    )
     labels, taxonomy = _labels_in_use(contents, predictions)
     return {
         "task": overview.task,
@@ -83,6 +86,8 @@ def _fixed_data(contents: Contents, predictions: Predictions) -> Json:
         "taxonomy": json_table(taxonomy),
         "groups": {"meaning": groups.meaning, "names": groups.names, "other": groups.other},
         "examples": contents.examples,
+        "members": list(overview.members),
+        "weightsMethod": contents.weights_method,
     }
 
 
@@ -175,6 +180,7 @@ def _map_data(
     points = contents.space.points
     points = points[points["node"].isin(nodes) | (points["label"] >= 0)]
     return {
+        "method": contents.space.method,
         "points": _json_flags(points.assign(drawn=points.index.isin(drawn.index))),
         "views": [
             {

@@ -26,7 +26,7 @@ function predictionList(rows, column, nameOf, open, opened) {
       "li",
       { class: row === open ? "prediction open" : "prediction", tabindex: -1, hidden: at >= FIRST_PREDICTIONS && row !== open && "" },
       html("a", { href: addressOfPrediction(row.node.id, row.item.id), "aria-current": row === open && "true" }, head),
-      row.support && small(row.support),
+      row.support && small(data.task === "links" && "shared neighbours: ", row.support),
       row.recorded && small(`The input already holds this, under the evidence ${row.recorded}.`),
       row === open && opened,
     );
@@ -45,7 +45,7 @@ function predictionList(rows, column, nameOf, open, opened) {
 /** What stands under the open prediction, after its evidence. */
 function aboutItem({ item, probability }) {
   if (item.kind === "class") return null;
-  const broader = data.orderBy === "exact_probability" && `With the labels below it, the probability is ${number(probability)}. `;
+  const broader = data.orderBy === "exact_probability" && `The chance that it applies, itself or through a label below it, is ${number(probability)}. `;
   const size = item.kind === "label" ? `a label of ${counted(item.size, "node")}` : `a node with ${counted(item.degree, "neighbour")}`;
   return small(broader, "Go to ", link(item), `, ${size}.`);
 }

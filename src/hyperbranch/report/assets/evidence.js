@@ -3,7 +3,7 @@
 import { data } from "data";
 import { counted, html, replace, small, svg, whole } from "dom";
 import { GREY, INK, MUTED, divergingColour, divergingLegend, figure, groupColour, legend, markPath, responsive, shortened, text } from "figure";
-import { addressOfThing, edgesOf, neighboursOf, neighboursOfAny, nodesWith } from "model";
+import { addressOfThing, edgesOf, leftOutNote, neighboursOf, neighboursOfAny, nodesWith } from "model";
 
 const MAX_DRAWN = 20;
 const MAX_SILENT = 4;
@@ -92,7 +92,7 @@ export function evidenceFor({ node, item }) {
   body.style.minHeight = `${starHeight(drawn.length) + 24}px`;
   const verb = speaking.length < 2 ? "speaks" : "speak";
   const title = `${speaking.length ? whole(speaking.length) : "None"} of ${counted(neighbours.length, "neighbour")} ${verb} for it`;
-  const caption = drawn.length < neighbours.length && `${drawn.length} of them are drawn.`;
+  const caption = drawn.length < neighbours.length && `${drawn.length} of the ${whole(neighbours.length)} are drawn.`;
   return { supporters: speaking.map(({ node }) => node), element: figure(title, body, caption, [], `${node.name} ${item.name}`) };
 }
 
@@ -143,7 +143,8 @@ export function showWeights(holder, node) {
   replace(holder, weighted.length && [
     html("h3", {}, `How much each neighbour of ${node.name} counts`),
     small(
-      "The graph network's first layer averages a node with its neighbours, by these weights. A wider spoke weighs more.",
+      `The first layer of ${data.weightsMethod} averages a node with its neighbours, by these weights. A wider spoke weighs more.`,
+      leftOutNote(data.weightsMethod),
       heldOut && ` ${counted(heldOut, "edge")} of this node ${heldOut === 1 ? "was" : "were"} held out for testing, and got no weight.`,
     ),
     html("div", { class: "parts" }, html("div", { class: "scroller" }, weightTable(node, listed, weighted.slice(MAX_WEIGHTED))), spokes),

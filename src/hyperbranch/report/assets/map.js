@@ -5,15 +5,16 @@ import { data, extent, groupBy, rowsOf } from "data";
 import { button, html, replace, small } from "dom";
 import { GREY, INK, MUTED, figure, groupColour, legend, responsive } from "figure";
 import { geodesic } from "geodesic";
-import { addressOfThing, labels, nodes } from "model";
+import { addressOfThing, labels, leftOutNote, nodes } from "model";
 import { Viewer } from "viewer";
 
 const OTHER = -1;
 const MAX_RELATED = 400;
 const RIM = { radius: 1, look: { fill: "#F8FAFC", stroke: MUTED, "stroke-width": 1.2 } };
-const LINES = {
-  labels: "Solid lines lead to known labels, and dashed ones to predictions. ",
-  links: "A dashed line is the selected prediction. ",
+const SELECTION = {
+  classes: "Outlined neighbours speak for the selected prediction. ",
+  links: "A dashed line is the selected prediction, and outlined neighbours speak for it. ",
+  labels: "Solid lines lead to known labels, and dashed ones to predictions. Other outlined nodes have the label. ",
 };
 const RING = { stroke: "#D5DBE3", "stroke-dasharray": "2 3" };
 
@@ -40,11 +41,12 @@ function nearestPair(thing, others) {
   return pairs.sort((first, second) => gap(first) - gap(second))[0];
 }
 
-function legendEntries() {
+function legends(width) {
   const used = new Set(drawn.map((point) => point.group));
   const groups = [...data.groups.names.entries(), [OTHER, data.groups.other]].filter(([group]) => used.has(group));
   const shapes = [{ name: "node", colour: MUTED }, { name: "label", colour: MUTED, shape: "diamond" }, { name: "taxonomy", colour: GREY, shape: "line" }];
-  return [...groups.map(([group, name]) => ({ name, colour: groupColour(group) })), ...(drawn.some((point) => point.label >= 0) ? shapes : [])];
+  const colours = groups.map(([group, name]) => ({ name, colour: groupColour(group) }));
+  return [legend(colours, width), drawn.some((point) => point.label >= 0) && legend(shapes, width)];
 }
 
 /**
@@ -93,12 +95,12 @@ export function mapFigure() {
     });
     highlight(current);
     const shapes = labelPoints.size ? "Dots are nodes, and diamonds are labels. " : "";
-    replace(caption, shapes, LINES[data.task], view.caption);
+    replace(caption, shapes, SELECTION[data.task], view.caption, leftOutNote(data.map.method));
     switches.forEach((control, at) => control.setAttribute("aria-pressed", data.map.views[at] === view));
   }
 
   const switches = data.map.views.map((view) => button(view.title, () => show(view)));
-  const body = html("div", {}, viewer.element, responsive((width) => legend(legendEntries(), width)));
+  const body = html("div", {}, viewer.element, responsive(legends));
   const element = figure(`Coloured by ${data.groups.meaning}`, body, null, switches.length > 1 && switches, "The map");
   element.append(caption);
   show(data.map.views[0]);

@@ -32,6 +32,9 @@ export const [items, ITEM] = { classes: [classes, "class"], links: [nodes, "targ
 export const addressOfThing = ({ kind, id }) => addressOf({ [kind]: id });
 export const addressOfPrediction = (nodeId, itemId) => addressOf({ node: nodeId, [ITEM]: itemId });
 
+/** A sentence for a picture that comes from a method that lost the comparison. */
+export const leftOutNote = (method) => !data.members.includes(method) && ` The predictions do not come from ${method}, which was tried and left out.`;
+
 // The taxonomy
 
 const taxonomy = rowsOf(data.taxonomy);

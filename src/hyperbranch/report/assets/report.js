@@ -20,7 +20,10 @@ function bestTable() {
   const cells = new Map(data.best.columns);
   const [owners, predicted] = [cells.get("node") ?? cells.get("source"), cells.get(ITEM)];
   const linked = /^(node|source|target|label|class|name|\w+_name)$/;
-  return tableFigure(data.best, (name, row) => linked.test(name) && addressOfPrediction(owners[row], predicted[row]));
+  const addressAt = (name, row) => linked.test(name) && addressOfPrediction(owners[row], predicted[row]);
+  // As in the details: "class 3" for "3", and two labels of one name told apart.
+  const names = predicted.map((id) => items.byId.get(id).name);
+  return tableFigure(data.best, addressAt, new Map([["class", names], ["name", names]]));
 }
 
 function shapeTable(table) {

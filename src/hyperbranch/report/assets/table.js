@@ -6,7 +6,7 @@ import { saveCsv } from "save";
 const FIRST_ROWS = 10;
 const MORE_ROWS = 100;
 const LONG_TEXT = 48;
-const CONDITION = /(\w+)\s*(<=|>=|<|>|=)\s*([+-]?[\d.]+(?:e[+-]?\d+)?)/gi;
+const CONDITION = /(\w+)\s*(<=|>=|<|>|=)\s*([^\s<>=]+)/g;
 const COMPARE = {
   "<": (a, b) => a < b,
   "<=": (a, b) => a <= b,
@@ -16,13 +16,13 @@ const COMPARE = {
 };
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** A test of rows: each word must be in some text cell, and each "column < number" must hold. */
+/** A test of rows: each word must be in some text cell, and each "column < number" or "column = word" must hold. */
 function filterOf(query, columns) {
   const tests = [];
   const words = query.replace(CONDITION, (condition, name, sign, bound) => {
-    const column = columns.find((column) => column.numeric && column.name.toLowerCase() === name.toLowerCase());
+    const column = columns.find((column) => (column.numeric || sign === "=") && column.name.toLowerCase() === name.toLowerCase());
     if (!column) return condition;
-    tests.push((row) => column.cells[row] !== null && COMPARE[sign](column.cells[row], Number(bound)));
+    tests.push((row) => column.saved[row] !== null && COMPARE[sign](column.saved[row], column.numeric ? Number(bound) : bound));
     return " ";
   });
   const texts = columns.filter((column) => !column.numeric);
@@ -39,11 +39,21 @@ function comparing({ cells, numeric }, direction) {
   return (a, b) => (empty(a) || empty(b) ? empty(a) - empty(b) : direction * compare(cells[a], cells[b]));
 }
 
-/** `addressAt(name, row)` gives the address that a cell links to, if any. */
-export function tableFigure({ title, caption, columns: given, meanings, leading }, addressAt = () => null) {
+/** A condition that keeps about half of the rows, to show how one is written. */
+function exampleOf({ name, cells }) {
+  const sorted = cells.filter((cell) => cell !== null).sort((a, b) => a - b);
+  return `${name} >= ${Number(sorted[sorted.length >> 1].toPrecision(2))}`;
+}
+
+/**
+ * `addressAt(name, row)` gives the address that a cell links to, if any. `shownAs` maps a column's
+ * name to the cells to show in place of those that are saved.
+ */
+export function tableFigure({ title, caption, columns: given, meanings, leading }, addressAt = () => null, shownAs = new Map()) {
   const columns = given.map(([name, cells]) => ({
     name,
-    cells,
+    saved: cells,
+    cells: shownAs.get(name) ?? cells,
     numeric: cells.some((cell) => typeof cell === "number"),
     long: cells.some((cell) => cell?.length > LONG_TEXT),
   }));
@@ -87,12 +97,12 @@ export function tableFigure({ title, caption, columns: given, meanings, leading 
     const sort = html("button", { click: () => sortBy(column, headers[at]) }, column.name);
     return html("th", { scope: "col", class: column.numeric && "number" }, sort);
   });
-  const example = shown.findLast((column) => column.numeric);
-  const placeholder = example ? `Filter by words, or as in ${example.name} > 0` : "Filter by words";
+  const example = shown.find((column) => column.numeric);
+  const placeholder = example ? `Filter: words, or ${exampleOf(example)}` : "Filter by words";
   const filter = html("input", { type: "search", placeholder, "aria-label": `Filter: ${title}`, input: update });
   const more = html("button", { class: "link", click: showMore }, "Show more");
   const save = button("Save CSV", () =>
-    saveCsv(title, [columns.map(({ name }) => name), ...kept.map((row) => columns.map(({ cells }) => cells[row]))]));
+    saveCsv(title, [columns.map(({ name }) => name), ...kept.map((row) => columns.map(({ saved }) => saved[row]))]));
   const explained = meanings.filter(([name]) => shown.some((column) => column.name === name));
   update();
   return html(

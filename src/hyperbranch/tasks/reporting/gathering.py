@@ -75,11 +75,13 @@ def gather(model: Reportable, jobs: int, suggested: Sequence[Hashable] = ()) -> 
         notes.append(
             f"Curvature is of a random sample of {measured:,} of the {graph.n_edges:,} edges."
         )
+    weights_method, weights = _learned_weights(fitted)
     return Contents(
         overview=overview_of(model),
         nodes=nodes,
         edges=pd.DataFrame(graph.edges, columns=["source", "target"]).assign(curvature=curvature),
-        weights=_learned_weights(fitted),
+        weights=weights,
+        weights_method=weights_method,
         clusters=_tightest_clusters(graph, curvature),
         classes=classes,
         class_probabilities=by_class,
@@ -126,15 +128,16 @@ def _choose_examples(nodes: pd.DataFrame, annotations: pd.DataFrame, label_group
     return np.lexsort(((nodes["degree"] - 8).abs(), -variety, given))[:_EXAMPLES]
 
 
-def _learned_weights(fitted: AnyFitted) -> dict[str, Array]:
-    """Those of the first member that has any. An edge that it never saw has NaN."""
+def _learned_weights(fitted: AnyFitted) -> tuple[str, dict[str, Array]]:
+    """The first method that has any, and its weights. An edge that it never saw has NaN."""
     edges = fitted.problem.graph.edges
-    learned = (member.model.edge_weights() for member in fitted.members if len(edges))
+    learned = ((m.method, found) for m in fitted.members if (found := m.model.edge_weights()))
+    method, matrices = next(learned, ("", {})) if len(edges) else ("", {})
     weights = {}
-    for source, matrix in next(filter(None, learned), {}).items():
+    for source, matrix in matrices.items():
         both_ways = np.column_stack([matrix[*edges.T], matrix[*edges.T[::-1]]])
         weights[source] = np.where(both_ways.any(axis=1, keepdims=True), both_ways, np.nan)
-    return weights
+    return method, weights
 
 
 def _tightest_clusters(graph: Graph, curvature: Array) -> pd.DataFrame:

@@ -39,6 +39,7 @@ def overview_of(model: Reportable) -> Overview:
             for each in verdict.compare(by_all_measures, compared)
             if round(each.rival_score, 3) > round(each.score, 3)
         ],
+        source_gains=fitted.source_gains,
         warnings=list(filter(None, [verdict.warning(fitted, lineup), *fitted.caveats])),
         config=verdict.config_text(fitted, model.method, model.seed),
         curves={m.method: curves for m in fitted.members if (curves := m.model.curves())},

@@ -151,7 +151,7 @@ def _distinct_rows(
 
 def _caption(contents: Contents, scored: Array | None = None) -> str:
     if scored is None or len(scored) == len(contents.nodes):
-        return f"They are those of hyperbranch predict --best {BEST}."
+        return f"The command hyperbranch predict --best {BEST} gives the same table."
     return (
         f"The network is large, so these are the best of a random {len(scored):,} of its nodes. "
         f"hyperbranch predict --best {BEST} gives the best of all."
