@@ -137,10 +137,11 @@ def test_address_serves_back_forward_and_reload(browser, labels):
 @pytest.mark.parametrize("task", ["classes", "links", "labels"])
 def test_every_list_is_in_the_order_of_its_numbers_and_none_shows_zero(browser, request, task):
     browser.open(request.getfixturevalue(task).page)
-    script = """return import("address").then(({ go }) => arguments[0].map((address) => {
-        go(address);
+    script = """return arguments[0].map((address) => {
+        location.hash = address;
+        dispatchEvent(new Event("hashchange"));
         return [...document.querySelectorAll(".prediction .number")].map((e) => +e.textContent);
-    }))"""
+    })"""
     for shown in browser.run(script, [address(node=f"n{node}") for node in range(3, 120, 4)]):
         assert shown == sorted(shown, reverse=True)
         assert shown[0] > shown[-1] > 0
@@ -155,9 +156,8 @@ def test_label_gives_its_place_its_nodes_its_candidates_and_its_precision(browse
     expected = labels.predict(labels=["g2"], top=10)
     assert browser.texts(".prediction .name") == expected["node"].tolist()
     assert browser.texts(".prediction > .small") == list(filter(None, expected["support"]))
-    assert numbers(browser, "#details p > b:only-child")[0] == pytest.approx(
-        expected["label_ap"][0], rel=0.01
-    )
+    precision = numbers(browser, "#details p:not(.small) > b")
+    assert precision == pytest.approx([expected["label_ap"][0]], rel=0.01)
 
 
 def test_candidate_opens_its_prediction_though_the_nodes_own_list_lacks_it(browser, labels):
@@ -370,8 +370,8 @@ def test_geodesics_of_the_map_agree_with_the_geometry(browser, classes):
     browser.open(classes.page)
     rng, disk = np.random.default_rng(0), Poincare(1.0)
     ends = rng.uniform(-0.7, 0.7, (20, 2, 2))
-    script = "return import('geodesic').then((m) => arguments[0].map((ends) => m.geodesic(...ends, 8)))"  # fmt: skip  # noqa: E501
-    curves = torch.tensor(browser.run(script, ends.tolist()), dtype=torch.float64)
+    geodesic = browser.imported("geodesic")
+    curves = torch.tensor([geodesic(*pair, 8) for pair in ends.tolist()], dtype=torch.float64)
     np.testing.assert_allclose(curves[:, [0, -1]], ends, atol=1e-9)
     length = disk.distance(curves[:, :-1], curves[:, 1:]).sum(1)
     np.testing.assert_allclose(length, disk.distance(curves[:, 0], curves[:, -1]), rtol=1e-6)

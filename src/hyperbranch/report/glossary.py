@@ -48,7 +48,7 @@ METHODS = {
     "frequency": "suggests the commonest labels, whatever the node",
     "vote": "suggests the labels that a node's neighbours have",
     "spectral": "ridge regression on the node's position in the network",
-    "kernel-ridge": "gives a node the labels of the nodes that resemble it, by all sources together",
+    "kernel-ridge": "gives a node the labels of the nodes that resemble it, by all sources",
     "ease": "suggests labels that tend to go with those that the node already has",
     "ease-closure": "as ease, and it also counts the labels above the node's own",
 }
