@@ -8,6 +8,7 @@ are not read.
 
 import sys
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +23,14 @@ from hyperbranch.tasks.labels.hidden import HiddenAnnotations
 from hyperbranch.training.run import Run
 
 SETS = ["yeast", "hpo"]
-SHAPES = [(2, 4), (32, 4), (8, 4), (32, 1), (2, 1)]
-"""Dimensions and branches."""
-SHARED_SETTINGS = {"epochs": 10, "layers": 0}
+BASE = {"epochs": 10, "layers": 0, "seed": 0}
+CHANGES = {
+    2: [{"space": "euclidean"}, {"branches": 1}],
+    8: [{"space": "euclidean"}],
+    32: [{"space": "euclidean"}, {"branches": 1}, {"seed": 1}],
+}
+"""For each dimension, what is compared with four branches on the hyperboloid."""
+ON_YEAST_ONLY = {32: [{"curvature_weight": 0.0}, {"layers": 1}]}
 RARE = 10
 """A rare label is on at most this many nodes in training, its descendants' included."""
 
@@ -37,12 +43,11 @@ def hidden_annotations(dataset: str) -> HiddenAnnotations:
     return HiddenAnnotations.taken_from(problem, hidden)
 
 
-def measure(dataset: str, space: str, dim: int, branches: int, seed: int) -> dict[str, list[float]]:
+def measure(dataset: str, seed: int, **settings: Any) -> dict[str, list[float]]:
     """The reciprocal rank of each hidden annotation whose label some node has."""
     hidden = hidden_annotations(dataset)
     problem = hidden.training
-    settings = KhimeSettings(space=space, dim=dim, branches=branches, **SHARED_SETTINGS)
-    model = Khime.fit(problem, Khime.resolve(problem, settings), Run(seed))
+    model = Khime.fit(problem, Khime.resolve(problem, KhimeSettings(**settings)), Run(seed))
     known, wanted, implied = (
         each[:, model.labels] for each in (problem.closure, hidden.direct, hidden.closure)
     )
@@ -54,22 +59,38 @@ def measure(dataset: str, space: str, dim: int, branches: int, seed: int) -> dic
     return {"all": found.tolist(), "rare": found[is_rare].tolist()}
 
 
-def row(dataset: str, dim: int, branches: int) -> dict[str, object]:
-    curved, flat = (
-        remembered("geometry", measure, dataset, space, dim, branches, 0)
-        for space in ("lorentz", "euclidean")
-    )
-    cells: dict[str, object] = {"set": dataset, "dim": dim, "branches": branches}
-    for labels in curved:
-        gains = np.subtract(curved[labels], flat[labels])
-        cells |= {
-            f"{labels}: hyperbolic": f"{np.mean(curved[labels]):.3f}",
-            f"{labels}: flat": f"{np.mean(flat[labels]):.3f}",
-            f"{labels}: gain": f"{gains.mean():+.3f} ± {gains.std() / len(gains) ** 0.5:.3f}",
-        }
-    print(cells, {labels: len(curved[labels]) for labels in curved}, file=sys.stderr)
+def shown(change: dict[str, Any]) -> str:
+    return " ".join(f"{key}={value}" for key, value in change.items())
+
+
+def reciprocal_ranks(dataset: str, dim: int, change: dict[str, Any]) -> dict[str, list[float]]:
+    name = f"geometry-{dataset}-{dim}-{shown(change)}"
+    return remembered(name, lambda: measure(dataset, dim=dim, **BASE | change))
+
+
+def row(dataset: str, dim: int, change: dict[str, Any]) -> dict[str, object]:
+    """The MRR, and its paired difference from the unchanged model with its standard error."""
+    base, changed = (reciprocal_ranks(dataset, dim, each) for each in ({}, change))
+    cells: dict[str, object] = {"dim": dim, "change": f"`{shown(change)}`" if change else "none"}
+    for labels, found in changed.items():
+        gains = np.subtract(found, base[labels])
+        difference = f" ({gains.mean():+.3f} ± {gains.std() / len(gains) ** 0.5:.3f})"
+        cells[f"{labels} labels ({len(found):,})"] = (
+            f"{np.mean(found):.3f}{difference if change else ''}"
+        )
+    print(dataset, cells, file=sys.stderr)
     return cells
 
 
+def table(dataset: str) -> list[dict[str, object]]:
+    further = ON_YEAST_ONLY if dataset == "yeast" else {}
+    return [
+        row(dataset, dim, change)
+        for dim, changes in CHANGES.items()
+        for change in [{}, *changes, *further.get(dim, [])]
+    ]
+
+
 if __name__ == "__main__":
-    print_table([row(dataset, *shape) for dataset in sys.argv[1:] or SETS for shape in SHAPES])
+    for dataset in sys.argv[1:] or SETS:
+        print_table(table(dataset))
