@@ -41,8 +41,10 @@ ROWS: dict[str, dict[str, Any]] = {
     },
     "rhime": {"dim": DIM // 8},
     "hime, radius 5": {"radius": 5.0},
+    "hime, taxonomy 30 times": {"taxonomy_repeats": 30},
     "euhime, edge-ends": {"negative_pairs": "edge-ends"},
 }
+ONLY_FOR_LINKS = {"radius", "negative_pairs"}
 COLUMNS = {
     "auroc": "links, AUROC",
     "ap": "AP",
@@ -72,7 +74,7 @@ def train(row: str, problem: LabelProblem) -> tuple[Scorer, Scorer | None, Score
         model, labels = kind.fit(links, settings, Run()), None
         if method in ("poincare", "lorentz"):
             labels = NickelKielaLabels(model.tangents, model.labels, {})
-        elif "K =" in row:
+        elif method in ("hime", "euhime") and not ROWS[row].keys() & ONLY_FOR_LINKS:
             labels = HimeLabels(model.stage_one, settings.is_a, {})
     return (
         lambda pairs: model.score_pairs(links, pairs),

@@ -68,10 +68,23 @@ def test_roots_pass_autograds_gradients_to_weights_and_residuals():
     np.testing.assert_allclose(mixture.residuals, residuals.detach() - 0.01 * residuals.grad)
 
 
-def test_balancing_moves_idle_branches_and_an_unannotated_node_keeps_one(groups):
-    problem = read_labelling(
-        hb.read_graph(groups / "edges.tsv"), groups / "taxonomy.tsv", groups / "annotations.tsv"
-    )
+@pytest.fixture(scope="module")
+def problem(groups):
+    graph = hb.read_graph(groups / "edges.tsv")
+    return read_labelling(graph, groups / "taxonomy.tsv", groups / "annotations.tsv")
+
+
+def test_repeating_the_taxonomy_draws_labels_to_their_parents(problem):
+    def distance(repeats):
+        settings = HimeSettings(epochs=20, taxonomy_repeats=repeats)
+        trainer = BranchTrainer(problem.graph, problem.taxonomy, problem.closure, settings, Run())
+        labels = Points.from_tangents(trainer.fit()[0].labels)
+        return -labels.similarity(problem.taxonomy.edges).mean()
+
+    assert distance(30) < 0.8 * distance(1)
+
+
+def test_balancing_moves_idle_branches_and_an_unannotated_node_keeps_one(problem):
     trainer = BranchTrainer(
         problem.graph, problem.taxonomy, problem.closure, HimeSettings(epochs=20), Run()
     )

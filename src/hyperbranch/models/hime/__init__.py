@@ -11,7 +11,8 @@ Where we deviate:
   is `is_a=0` here.
 - Hits are counted anew in each epoch, as in the paper. The code counts them between balancings.
 - A root mixes the active branches alone. The code keeps inactive ones, as zero vectors.
-- An epoch of stage 2 visits each edge once, from a random end. The code visits it from both.
+- An epoch visits a taxonomy's edge from its child, and a network's edge from a random end. The
+  code visits each from both ends.
 - EUHIME's negative links are uniform non-edges, where the code keeps one end of each edge. Its
   roots mix the branches, as HIME's do. The code learns them freely, as `roots=free` does.
 """

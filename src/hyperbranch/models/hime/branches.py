@@ -77,7 +77,7 @@ class BranchTrainer:
         return len(nodes)
 
     def _taxonomy_edges(self) -> Relation:
-        children, parents = self.taxonomy.edges.T
+        children, parents = np.tile(self.taxonomy.edges.T, self.settings.taxonomy_repeats)
         ancestors = self.taxonomy.ancestors.sorted_indices()
         return Relation(children, parents, ancestors, is_a=self.settings.is_a)
 

@@ -20,6 +20,9 @@ class HimeSettings(EpochSettings):
     label_rate: float = Field(0.01, gt=0)
     is_a: float = Field(1.0, ge=0, le=1)
     """α, the weight of the norms in the is-a score. Above 1 the score could change sign."""
+    taxonomy_repeats: int = Field(1, ge=1, le=1000)
+    """How often an epoch visits each edge of the taxonomy. Once is too seldom to keep a label near
+    its parent, where the annotations far outnumber those edges."""
     lru_period: int = Field(5, ge=0)
     """Epochs between rounds of LRU balancing. 0 turns balancing off."""
     walks: int = Field(0, ge=0)
