@@ -74,6 +74,17 @@ def test_node2vec_weighs_a_step_by_its_hops_from_the_vertex_before(p, q):
     np.testing.assert_allclose(shares, weights / weights.sum(), atol=0.02)
 
 
+def test_node2vec_trains_on_walks_with_its_p_and_q(problem):
+    """A walk that stays near its start is easier to predict."""
+
+    def loss(**bias):
+        return trainer("node2vec", problem, epochs=2, **bias).fit()["loss"][-1]
+
+    unbiased = loss()
+    assert loss(p=0.01) < 0.9 * unbiased
+    assert loss(q=100) < 0.9 * unbiased
+
+
 def test_pte_shares_its_node_vectors_between_edges_and_annotations(problem):
     def nodes(changed):
         fitted = trainer("pte", changed, epochs=60)
@@ -158,6 +169,14 @@ def test_joie_trains_its_transformation_by_the_chain_rule(problem):
     margin_loss(transformed[0], *torch.tensor(fitted.labels)).backward()
     fitted.train_cross_view(np.array([5]), csr_array([[1.0, 0]]), RATE, np.random.default_rng(0))
     assert_descended((fitted.nodes, fitted.weight, fitted.bias), tensors)
+
+
+def test_joie_trains_both_views_and_the_transformation_between_them(problem):
+    fitted = trainer("joie", problem)
+    parts = fitted.nodes, fitted.labels, fitted.is_a, fitted.weight, fitted.bias
+    before = [part.copy() for part in parts]
+    fitted.epoch(0)
+    assert all(np.abs(part - start).max() > 1e-4 for part, start in zip(parts, before, strict=True))
 
 
 @pytest.mark.parametrize("method", METHODS)
