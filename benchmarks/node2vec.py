@@ -2,6 +2,7 @@
 
 PECANPY_PYTHON names a Python that has PecanPy 2.0.9, which pins an older NumPy. Times are CPU
 seconds for the walks and the training, after compiling. Both sets of vectors are scored alike.
+A seed sets the hidden edges, the walks and the training.
 """
 
 import os
@@ -16,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
 
 import hyperbranch as hb
-from benchmarks.common import HERE, data_file, network, print_table, remembered
+from benchmarks.common import HERE, data_file, mean_and_deviation, network, print_table, remembered
 from hyperbranch.data.splits import split_links
 from hyperbranch.metrics.links import auroc
 from hyperbranch.models.node2vec import Node2vec, Node2vecSettings
@@ -24,29 +25,31 @@ from hyperbranch.models.shallow.joint_graph import JointGraph
 from hyperbranch.training.run import Run
 
 P, Q = 1.0, 0.5
+SEEDS = 5
 
 
-def ours(graph: hb.Graph) -> tuple[np.ndarray, float]:
+def ours(graph: hb.Graph, seed: int) -> tuple[np.ndarray, float]:
     joint = JointGraph(graph)
     Node2vec(joint, Node2vecSettings(epochs=1, walk_length=2), Run()).fit()
-    start, trainer = time.process_time(), Node2vec(joint, Node2vecSettings(p=P, q=Q), Run())
+    start = time.process_time()
+    trainer = Node2vec(joint, Node2vecSettings(p=P, q=Q), Run(seed=seed))
     trainer.fit()
     return trainer.vectors, time.process_time() - start
 
 
-def pecanpy(graph: hb.Graph) -> tuple[np.ndarray, float]:
+def pecanpy(graph: hb.Graph, seed: int) -> tuple[np.ndarray, float]:
     with tempfile.TemporaryDirectory() as folder:
         edges, vectors = Path(folder) / "edges.tsv", Path(folder) / "vectors.npy"
         np.savetxt(edges, graph.edges, "%d", "\t")
-        words = [HERE / "peer_node2vec.py", edges, vectors, graph.n_nodes, P, Q]
+        words = [HERE / "peer_node2vec.py", edges, vectors, graph.n_nodes, P, Q, seed]
         seconds = subprocess.check_output([os.environ["PECANPY_PYTHON"], *map(str, words)])
         return np.load(vectors), float(seconds)
 
 
-def measure(name: str) -> dict[str, str]:
+def measure(name: str, seed: int) -> dict[str, float]:
     graph = network("cora")
-    graph, (hidden,) = split_links(graph, [graph.n_edges // 10], Run().rng())
-    vectors, seconds = {"node2vec": ours, "PecanPy": pecanpy}[name](graph)
+    graph, (hidden,) = split_links(graph, [graph.n_edges // 10], Run(seed=seed).rng())
+    vectors, seconds = {"node2vec": ours, "PecanPy": pecanpy}[name](graph, seed)
     classes = pd.read_csv(data_file("cora", "classes"), sep="\t", dtype=str, index_col="node")
     rows = pd.Index(graph.ids).get_indexer(classes.index)
     splits = StratifiedShuffleSplit(10, train_size=0.2, random_state=0)
@@ -55,13 +58,18 @@ def measure(name: str) -> dict[str, str]:
     )
     units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     return {
-        "Cora": name,
-        "accuracy": f"{accuracy.mean():.3f}",
-        "AUROC of the cosine": f"{auroc(hidden.linked, np.vecdot(*units[hidden.nodes.T])):.3f}",
-        "seconds": f"{seconds:.1f}",
+        "accuracy": accuracy.mean(),
+        "AUROC of the cosine": auroc(hidden.linked, np.vecdot(*units[hidden.nodes.T])),
+        "CPU s": seconds,
     }
+
+
+def row(name: str) -> dict[str, str]:
+    runs = pd.DataFrame([remembered("node2vec", measure, name, seed) for seed in range(SEEDS)])
+    seconds = f"{runs.pop('CPU s').median():.1f}"
+    return {"Cora": name, **{key: mean_and_deviation(runs[key]) for key in runs}, "CPU s": seconds}
 
 
 if __name__ == "__main__":
     names = ["node2vec", "PecanPy"] if "PECANPY_PYTHON" in os.environ else ["node2vec"]
-    print_table([remembered("node2vec", measure, name) for name in names])
+    print_table([row(name) for name in names])

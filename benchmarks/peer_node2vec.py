@@ -9,8 +9,8 @@ os.environ["NUMBA_NUM_THREADS"] = "1"
 import numpy as np
 from pecanpy.pecanpy import SparseOTF
 
-edges, output, n_nodes, p, q = sys.argv[1:]
-graph = SparseOTF(p=float(p), q=float(q), workers=1, random_state=0)
+edges, output, n_nodes, p, q, seed = sys.argv[1:]
+graph = SparseOTF(p=float(p), q=float(q), workers=1, random_state=int(seed))
 graph.read_edg(edges, weighted=False, directed=False)
 
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import hyperbranch as hb
-from benchmarks.common import command, cpu_seconds, print_table, process_seconds
+from benchmarks.common import command, cpu_seconds, print_table, process_seconds, remembered
 from scripts.wordnet import Nouns
 
 SCORED_NODES = 5_000
@@ -21,6 +22,7 @@ Distances = Callable[[int], np.ndarray]
 """From a node to numbers that rise with its distance to each node."""
 
 
+@cache
 def closure() -> pd.DataFrame:
     nouns = Nouns()
     pairs = [(sense, above) for sense in nouns.senses for above in sorted(nouns.ancestors(sense))]
@@ -51,20 +53,22 @@ def ranking_quality(pairs: pd.DataFrame, ids: pd.Index, distances: Distances) ->
     return {"MAP": f"{np.mean(precisions):.3f}", "mean rank": f"{np.mean(all_ranks):.1f}"}
 
 
-def measure(pairs: pd.DataFrame, method: str, coordinates: str, folder: Path) -> dict[str, str]:
-    """Fit and export by the command line, and score the exported table."""
-    edges, model, table = (folder / name for name in ("edges.tsv", f"{method}.hb", f"{method}.tsv"))
-    pairs.to_csv(edges, sep="\t", index=False)
-    start, settings = cpu_seconds(), ["--set", "hierarchy=true", "--set", "dim=10"]
-    command("fit", "links", edges, "--method", method, *settings, "-o", model)
-    seconds = cpu_seconds() - start
-    command("export", model, "--coordinates", coordinates, "-o", table)
-    points = pd.read_csv(table, sep="\t", float_precision="round_trip")
-    distances = {"ball": in_ball, "hyperboloid": on_hyperboloid}[coordinates]
-    quality = ranking_quality(
-        pairs, pd.Index(points["id"]), distances(points.loc[:, "x0":].to_numpy().copy())
-    )
-    return {"method": method, "export": coordinates, **quality, "CPU s": f"{seconds:.0f}"}
+def measure(method: str, *settings: str) -> list[dict[str, str]]:
+    """Fit and export by the command line, and score each exported table."""
+    with tempfile.TemporaryDirectory() as folder:
+        edges, model, table = (Path(folder) / name for name in ("in.tsv", "model.hb", "out.tsv"))
+        closure().to_csv(edges, sep="\t", index=False)
+        options = [f"--set={each}" for each in ("hierarchy=true", "dim=10", *settings)]
+        start = cpu_seconds()
+        command("fit", "links", edges, "--method", method, *options, "-o", model)
+        seconds, rows = cpu_seconds() - start, []
+        for coordinates, distances in {"ball": in_ball, "hyperboloid": on_hyperboloid}.items():
+            command("export", model, "--coordinates", coordinates, "-o", table)
+            points = pd.read_csv(table, sep="\t", index_col="id").loc[:, "x0":]
+            quality = ranking_quality(closure(), points.index, distances(points.to_numpy().copy()))
+            name = ", ".join([method, *settings])
+            rows.append({"fit": name, "export": coordinates, **quality, "CPU s": f"{seconds:.0f}"})
+    return rows
 
 
 def epochs(pairs: pd.DataFrame) -> dict[str, str]:
@@ -85,8 +89,6 @@ def epochs(pairs: pd.DataFrame) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    pairs = closure()
-    with tempfile.TemporaryDirectory() as folder:
-        rows = [("lorentz", "hyperboloid"), ("poincare", "ball")]
-        print_table([measure(pairs, *row, Path(folder)) for row in rows])
-    print_table([epochs(pairs[:SLICE])])
+    fits = [["lorentz"], ["poincare"], ["lorentz", "placement=trained"]]
+    print_table([row for fit in fits for row in remembered("wordnet", measure, *fit)])
+    print_table([epochs(closure()[:SLICE])])
