@@ -87,14 +87,13 @@ class Browser:
     def wait(self, condition):
         return WebDriverWait(self.driver, 60, 0.05).until(lambda _: condition())
 
-    def imported(self, name):
-        """The function of the module of its name. Firefox's driver cannot use the import map."""
+    def load_module(self, name):
+        """Makes a module `window.imported`. Firefox's driver cannot use the page's import map."""
         script = """const module = document.createElement("script");
             Object.assign(module, { type: "module", text: arguments[0] });
             document.body.append(module);"""
-        self.run(script, f'import {{ {name} }} from "{name}"; window.imported = {name};')
+        self.run(script, f'import * as module from "{name}"; window.imported = module;')
         self.wait(lambda: self.run("return Boolean(window.imported)"))
-        return lambda *arguments: self.run("return window.imported(...arguments)", *arguments)
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)

@@ -240,8 +240,10 @@ def test_map_zooms_by_wheel_and_keys_and_follows_a_search(browser, classes):
     wheel.scroll_from_origin(ScrollOrigin.from_viewport(*ring), 0, -400).perform()
     browser.wait(lambda: spread() > 1.3 * before)
     before = spread()
+    browser.point([browser.centre("#map .selected")], down=False)
     browser.find("#map .viewer").send_keys("+" * 8)
     browser.wait(lambda: spread() > 30 * before)
+    assert not browser.find("#map .tooltip").is_displayed()
     browser.type("#search", "n6", Keys.ENTER)
     (x, y), frame = browser.centre("#map .selected"), browser.box("#map .viewer")
     assert frame["left"] < x < frame["right"] and frame["top"] < y < frame["bottom"]
@@ -370,8 +372,9 @@ def test_geodesics_of_the_map_agree_with_the_geometry(browser, classes):
     browser.open(classes.page)
     rng, disk = np.random.default_rng(0), Poincare(1.0)
     ends = rng.uniform(-0.7, 0.7, (20, 2, 2))
-    geodesic = browser.imported("geodesic")
-    curves = torch.tensor([geodesic(*pair, 8) for pair in ends.tolist()], dtype=torch.float64)
+    browser.load_module("geodesic")
+    script = "return arguments[0].map((ends) => window.imported.geodesic(...ends, 8))"
+    curves = torch.tensor(browser.run(script, ends.tolist()), dtype=torch.float64)
     np.testing.assert_allclose(curves[:, [0, -1]], ends, atol=1e-9)
     length = disk.distance(curves[:, :-1], curves[:, 1:]).sum(1)
     np.testing.assert_allclose(length, disk.distance(curves[:, 0], curves[:, -1]), rtol=1e-6)

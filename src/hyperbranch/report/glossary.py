@@ -99,20 +99,20 @@ COLUMNS = {
         "edges",
         "support": "the neighbours that the two nodes share",
         "score": "the model's raw output, which orders the pairs",
-        "rank": "the place in the source's own list",
+        "rank": "the place among the best of the whole network",
     },
     "labels": {
         "exact_probability": "the chance that this very label is among the annotations that are "
         "recorded next",
         "probability": "the chance that the label applies, itself or through one below it. It "
         "counts what is not recorded as false, so it errs on the low side",
-        "support": "how many of the node's neighbours have the label, how many would by chance, "
-        "and the neighbours and known labels that speak for it",
+        "support": "how many of the node's partners, or neighbours, have the label, how many "
+        "would by chance, and the neighbours and known labels that speak for it",
         "label_size": "the number of nodes that have the label",
         "label_ap": "the label's held-out average precision, from 0 to 1",
         "recorded": "the evidence codes under which the input already holds the pair",
         "score": "the model's raw output",
-        "rank": "the place in the node's own list",
+        "rank": "the place among the best of the whole network",
         "degree": "the node's number of neighbours",
         "known_labels": "the number of the node's annotations",
     },

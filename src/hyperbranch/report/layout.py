@@ -12,6 +12,7 @@ MAX_EDGES = 12_000
 _MAX_LAYOUT_EDGES = 200_000
 _ITERATIONS = 300
 _GRAVITY = 0.3
+_PULL_BETWEEN_GROUPS = 0.05
 
 
 def choose_nodes(edges: Array, focus: Array) -> Array:
@@ -42,28 +43,34 @@ def choose_edges(edges: Array, focus: Array, rng: np.random.Generator) -> Array:
     return np.sort(order[np.argsort(~in_forest, kind="stable")[:MAX_EDGES]])
 
 
-def force_layout(edges: Array, n_nodes: int, rng: np.random.Generator) -> Array:
+def force_layout(
+    edges: Array, n_nodes: int, rng: np.random.Generator, groups: Array | None = None
+) -> Array:
     """(nodes, 2) positions within [−1, 1]², by the forces of ForceAtlas2 (Jacomy et al. 2014).
 
     Edges pull like springs, and nodes repel each other by the product of their degrees plus one.
     We deviate in the step size, which cools as in Fruchterman and Reingold's method.
+    Given the nodes' `groups`, an edge between two of them pulls less, which draws them apart.
     """
     if n_nodes < 2:
         return np.zeros((n_nodes, 2))
     edges = rng.permutation(edges)[:_MAX_LAYOUT_EDGES].astype(np.int32)
     mass = (np.bincount(edges.ravel(), minlength=n_nodes) + 1).astype(np.float32)
     x, y = (np.sqrt(mass.sum()) * rng.normal(size=(2, n_nodes))).astype(np.float32)
-    _settle(x, y, mass, edges, _ITERATIONS, _GRAVITY)
+    pulls = np.ones(len(edges), np.float32)
+    if groups is not None:
+        pulls[groups[edges[:, 0]] != groups[edges[:, 1]]] = _PULL_BETWEEN_GROUPS
+    _settle(x, y, mass, edges, pulls)
     positions = np.column_stack([x, y]).astype(np.float64)
     positions -= (positions.min(axis=0) + positions.max(axis=0)) / 2
     return positions / np.abs(positions).max()
 
 
 @kernel(fastmath=True)
-def _settle(x: Array, y: Array, mass: Array, edges: Array, iterations: int, gravity: float) -> None:
+def _settle(x: Array, y: Array, mass: Array, edges: Array, pulls: Array) -> None:
     force_x, force_y = np.empty_like(x), np.empty_like(y)
     radius = np.sqrt(mass.sum())
-    for iteration in range(iterations):
+    for iteration in range(_ITERATIONS):
         for u in range(len(x)):
             push_x = push_y = np.float32(0)
             for v in range(len(x)):
@@ -71,18 +78,18 @@ def _settle(x: Array, y: Array, mass: Array, edges: Array, iterations: int, grav
                 strength = mass[v] / (dx * dx + dy * dy + np.float32(0.01))
                 push_x += strength * dx
                 push_y += strength * dy
-            force_x[u] = mass[u] * (push_x - gravity * x[u])
-            force_y[u] = mass[u] * (push_y - gravity * y[u])
+            force_x[u] = mass[u] * (push_x - _GRAVITY * x[u])
+            force_y[u] = mass[u] * (push_y - _GRAVITY * y[u])
         # Strong springs untangle the communities first. They then relax, as in t-SNE.
-        spring = 8.0 if iteration < iterations // 3 else 1.5
+        spring = 8.0 if iteration < _ITERATIONS // 3 else 1.5
         for edge in range(len(edges)):
-            u, v = edges[edge, 0], edges[edge, 1]
-            pull_x, pull_y = spring * (x[v] - x[u]), spring * (y[v] - y[u])
+            u, v, pull = edges[edge, 0], edges[edge, 1], spring * pulls[edge]
+            pull_x, pull_y = pull * (x[v] - x[u]), pull * (y[v] - y[u])
             force_x[u] += pull_x
             force_y[u] += pull_y
             force_x[v] -= pull_x
             force_y[v] -= pull_y
-        longest_step = 0.5 * radius * (1 - iteration / iterations) ** 3
+        longest_step = 0.5 * radius * (1 - iteration / _ITERATIONS) ** 3
         for u in range(len(x)):
             length = np.sqrt(force_x[u] ** 2 + force_y[u] ** 2) + 1e-9
             step = min(0.8 / (spring * mass[u]), longest_step / length)

@@ -122,6 +122,8 @@ class Network:
     """The ids of nodes that are drawn, and named, before any others."""
     caption: str = ""
     seed: int = 0
+    groups_apart: bool = False
+    """Whether the layout draws the groups apart, as suits communities."""
 
     def to_json(self, max_rows: int = 0) -> Json:
         nodes, ends = self._indexed()
@@ -130,7 +132,8 @@ class Network:
         among = np.flatnonzero(np.isin(ends, kept).all(axis=1))
         local = np.searchsorted(kept, ends[among])
         drawn = layout.choose_edges(local, focus[kept], rng)
-        x, y = layout.force_layout(local, len(kept), rng).T
+        apart = pd.factorize(nodes[self.group].iloc[kept])[0] if self.groups_apart else None
+        x, y = layout.force_layout(local, len(kept), rng, apart).T
         groups, legend = self._groups(nodes.iloc[kept])
         facts = nodes.iloc[kept].drop(columns=["node", "name"], errors="ignore")
         caption = self.caption + self._rule(len(kept), len(nodes), len(drawn))

@@ -66,10 +66,20 @@ def _one_network(edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
     caption = "Edges are coloured by curvature: bridges orange, and edges within clusters blue."
     tables = [Table("Nodes", nodes.sort_values("curvature", kind="stable"), meanings=_MEANINGS)]
     if "community" in nodes:
-        group, caption = "community", f"Nodes are coloured by community. {caption}"
+        group = "community"
+        caption = f"Nodes are coloured by community, and the layout draws these apart. {caption}"
         tables.insert(0, _communities(nodes))
     return [
-        Network("The network", edges, nodes, "curvature", group, focus, caption),
+        Network(
+            "The network",
+            edges,
+            nodes,
+            "curvature",
+            group,
+            focus,
+            caption,
+            groups_apart=bool(group),
+        ),
         histogram("Edges by curvature", edges["curvature"].to_numpy(), "curvature"),
         Table("The strongest bridges", bridges, "The most negative edges come first.", _MEANINGS),
         *tables,
@@ -80,8 +90,8 @@ def _communities(nodes: pd.DataFrame) -> Table:
     members = nodes["name" if "name" in nodes else "node"].astype(str).groupby(nodes["community"])
     rows = {
         "size": members.size(),
-        "mean curvature": nodes.groupby("community")["curvature"].mean(),
-        "some members": members.agg(lambda names: ", ".join(names.iloc[:8])),
+        "curvature": nodes.groupby("community")["curvature"].mean(),
+        "some_members": members.agg(lambda names: ", ".join(names.iloc[:8])),
     }
     return Table("Communities", pd.DataFrame(rows).reset_index())
 

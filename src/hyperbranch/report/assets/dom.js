@@ -52,7 +52,7 @@ export function number(value) {
   const size = Math.abs(value);
   if (Number.isInteger(value) || size >= 1000) return whole(value);
   if (size < 1e-4) return value.toExponential(1);
-  if (size > 0.99 && size < 1) return value.toFixed(Math.min(6, 1 - Math.floor(Math.log10(1 - size))));
+  if (value > 0.99 && value < 1) return value.toFixed(Math.min(6, 1 - Math.floor(Math.log10(1 - size))));
   return value.toPrecision(3);
 }
 

@@ -45,7 +45,7 @@ export function networkFigure(network, addressOfNode) {
 
   const viewer = new Viewer(network.title, (point) => go(addressOfNode(point.id)));
   const crowding = Math.sqrt(edges.length);
-  const look = { width: clamp(45 / crowding, 0.6, 2), opacity: clamp((network.value ? 50 : 25) / crowding, 0.3, 0.9) };
+  const look = { width: clamp(45 / crowding, 0.6, 2), opacity: clamp((network.value && !network.legend.length ? 50 : 25) / crowding, 0.3, 0.9) };
   viewer.show({ points, lines: edges.map((edge) => line(edge, look)), namesFrom: points.length > 600 ? 2 : 1 });
 
   const details = html("div", { class: "details", tabindex: -1 });

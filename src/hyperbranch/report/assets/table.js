@@ -5,7 +5,7 @@ import { saveCsv } from "save";
 
 const FIRST_ROWS = 10;
 const MORE_ROWS = 100;
-const LONG_TEXT = 48;
+const LONG_TEXT = 36;
 const CONDITION = /(\w+)\s*(<=|>=|<|>|=)\s*([^\s<>=]+)/g;
 const COMPARE = {
   "<": (a, b) => a < b,

@@ -9,6 +9,7 @@ import { INK, MUTED, linePath, markPath, onResize, shortened, text, textWidth } 
 import { listenToGestures } from "gestures";
 
 const MAX_ZOOM = 400;
+const FULL_SIZE = 560; // in a smaller drawing the marks shrink, or they would hide the lines
 const MARKS_A_PATH = 150;
 const MAX_NAMES = 60;
 const NEAR = matchMedia("(pointer: coarse)").matches ? 20 : 9;
@@ -94,13 +95,15 @@ export class Viewer {
   }
 
   #radius(point) {
-    return point.radius * Math.min(2, this.#view.zoom ** 0.3);
+    const shrinking = Math.min(1, Math.min(...this.#size) / FULL_SIZE) ** 0.6;
+    return point.radius * Math.min(2, shrinking * this.#view.zoom ** 0.3);
   }
 
   #move(x, y, wanted) {
     const zoom = Math.min(Math.max(wanted, 1), MAX_ZOOM);
     const within = (value) => Math.min(Math.max(value, 1 / zoom ** 2 - 1), 1 - 1 / zoom ** 2);
     this.#view = { x: within(x), y: within(y), zoom };
+    this.#hover(); // another point now lies under the pointer
     this.#drawSoon();
   }
 

@@ -157,7 +157,7 @@ def _parts(
         Network(
             "Network", edges, nodes, group="role", focus=list(members["node"]), caption=caption
         ),
-        Table("Candidates", expansion.table, meanings=_MEANINGS),
+        Table("Candidates", expansion.table, meanings=_MEANINGS, leading=("node_name", "node")),
         Table("Members", members.drop(columns="list"), meanings=_MEANINGS),
     ]
     if enrichment is not None:
