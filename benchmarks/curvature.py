@@ -68,7 +68,6 @@ def peer() -> Rows:
         "ollivier": hb.curvature,
         "directed": partial(hb.curvature, directed=True),
         "forman": partial(hb.curvature, method="forman"),
-        "flow": partial(hb.ricci_flow, steps=10),
     }
     for name, work, graph in [
         ("Cora", "ollivier", cora),
@@ -76,7 +75,6 @@ def peer() -> Rows:
         ("directed: 20,000 power-law edges", "directed", power_law(20_000)),
         ("directed: Airport, in random directions", "directed", routes),
         ("weighted Forman: 20,000 power-law edges", "forman", power_law(20_000, "strength")),
-        ("10 steps of flow: Cora", "flow", cora),
     ]:
         function, repeats = partial(functions[work], jobs=1), 3 if work == "ollivier" else 1
         runs = [run_peer(work, graph) for _ in range(repeats)]
@@ -87,7 +85,7 @@ def peer() -> Rows:
             "seconds": f"{own:.2g}",
             "GraphRicciCurvature": f"{theirs:.3g}",
             "lead": f"{theirs / own:,.0f}×",
-            "greatest difference": "another flow" if work == "flow" else f"{gap:.0e}",
+            "greatest difference": f"{gap:.0e}",
         }
 
 

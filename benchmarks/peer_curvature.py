@@ -1,7 +1,7 @@
 """Times GraphRicciCurvature on one core. It pins an old SciPy, so it runs in its own environment.
 
 python peer_curvature.py WORK EDGES VALUES prints the CPU seconds of the work, which is ollivier,
-directed, forman or flow. It saves each edge's curvature to VALUES.
+directed or forman. It saves each edge's curvature to VALUES.
 """
 
 import os
@@ -31,9 +31,6 @@ if __name__ == "__main__":
     else:
         peer = OllivierRicci(graph, alpha=0.5, method="OTD", proc=1, verbose="ERROR")
         attribute = "ricciCurvature"
-    if work == "flow":
-        peer.compute_ricci_flow(iterations=10, step=0.5, delta=0)
-    else:
-        peer.compute_ricci_curvature()
+    peer.compute_ricci_curvature()
     print(cpu_seconds() - start)
     np.save(values, [peer.G[u][v][attribute] for u, v, _ in rows])

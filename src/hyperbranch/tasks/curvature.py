@@ -190,7 +190,7 @@ def _align(
 
 def _overlap(noun: str, first: int, second: int, union: int) -> str:
     return (
-        f"Both networks have {counted(first + second - union, noun)}; {union - second:,} only in "
+        f"The networks share {counted(first + second - union, noun)}; {union - second:,} only in "
         f"the first, and {union - first:,} only in the second."
     )
 
