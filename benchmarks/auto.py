@@ -19,6 +19,7 @@ from benchmarks.common import (
     remembered,
     score,
 )
+from hyperbranch.tasks.links.evaluation import LinkProtocol
 
 SEEDS = {
     "classes": {
@@ -68,7 +69,7 @@ def classes(dataset: str, seed: int) -> dict[str, float | str]:
 def links(dataset: str, seed: int) -> dict[str, float | str]:
     graph, pairs, start = network(dataset), data_file(dataset, "test-links"), time.process_time()
     if pairs is None:
-        found = hb.evaluate("links", graph, seeds=[seed], jobs=1).iloc[0]
+        found = LinkProtocol.read(graph).measure(hb.LinkPredictor(seed=seed, jobs=1))
     else:
         model = hb.LinkPredictor(seed=seed, jobs=1).fit(graph, **labelling(dataset))
         found = score("links", dataset, model.predict(pairs=pairs))
