@@ -91,13 +91,13 @@ def _counted(problem: LabelProblem, nodes: Array, labels: Array, partners: Array
     """The partners that have the label, and how many would if they were drawn at random."""
     degrees = problem.graph.degrees[nodes]
     expected = degrees * problem.closure.sum(axis=0)[labels] / max(problem.graph.n_nodes - 1, 1)
+    decimals = np.maximum(1, -np.floor(np.log10(np.maximum(expected, 1e-9) / 0.95))).astype(int)
     return [
-        f"{count} of {degree} partner{'s' * (degree > 1)}, "
-        f"{chance:.{1 if chance >= 0.095 else 2 if chance >= 0.0095 else 3}f} expected"
+        f"{count} of {degree} partner{'s' * (degree > 1)}, {chance:.{places}f} expected"
         if count
         else ""
-        for count, degree, chance in zip(
-            *map(np.ndarray.tolist, (partners, degrees, expected)), strict=True
+        for count, degree, chance, places in zip(
+            *map(np.ndarray.tolist, (partners, degrees, expected, decimals)), strict=True
         )
     ]
 
