@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -135,6 +136,9 @@ def test_ctrl_c_stops_a_long_curvature_run(start, write, tmp_path):
 def test_demo_prints_named_predictions_and_leaves_examples(cli, tmp_path):
     done = cli("demo", "-o", tmp_path, "--jobs", "1")
     assert "kiwi" in done.out
+    shown = re.findall(r"(\d\.\d\d) +\d+ of \d+ partners", done.out)
+    assert len(shown) == 8
+    assert min(map(float, shown)) > 0.6
     model = hb.load(tmp_path / "model.hb")
     assert model.scores["mrr"].idxmax() == 0
     assert len(model.embeddings().query("id == 'kiwi'")) > 1

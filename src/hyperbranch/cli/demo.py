@@ -15,12 +15,16 @@ def demo(
     jobs: o.Jobs = None,
 ) -> None:
     """Predict what kinds of thing 10,000 words are, from bundled WordNet data."""
-    from hyperbranch.tasks.demo import run_demo
+    from hyperbranch.tasks.demo import WORDS, examples, run_demo
 
-    model, predictions = run_demo(output, jobs=jobs)
-    shown = predictions[["node", "name", "probability", "support"]]
-    print("Held-out scores:")
+    print(
+        "Learning what kinds of thing words are, from the words in their definitions.", flush=True
+    )
+    model, best = run_demo(output, jobs=jobs)
+    print(f"\nScores on {model.fitted.held_out}:")
     print(model.scores.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
-    print("\nLabels that WordNet does not record for these words:")
-    print(shown.to_string(index=False, float_format="{:.2f}".format))
-    print(f"\nThe inputs and outputs are in {output}. Open {output / 'report.html'} in a browser.")
+
+    print("\nLikely labels that WordNet does not record, with several partners that have them:")
+    print(examples(best).to_string(index=False, float_format="{:.2f}".format))
+    print(f"\nThe inputs and outputs are in {output}.")
+    print(f"Open {output / 'report.html'} in a browser to explore them, starting at {WORDS[0]}.")

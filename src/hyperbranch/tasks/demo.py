@@ -15,23 +15,37 @@ from hyperbranch.tasks.curvature import curvature
 from hyperbranch.tasks.labels.predictor import LabelPredictor
 from hyperbranch.tasks.reporting import write_report
 
-WORDS = ["kiwi", "salmon", "espresso", "oak", "falcon"]
+WORDS = ["kiwi", "longan", "malvasia", "chinkapin", "rye"]
+"""The report suggests these, and opens on the first."""
+_EXAMPLES = 8
+_MAX_SIZE = 200
+"""A label that more words have, such as "plant", says little."""
 _TABLES = ["edges.tsv", "taxonomy.tsv", "annotations.tsv", "classes.tsv"]
 _OUTPUTS = ["model.hb", "predictions.tsv", "curvature.tsv", "report.html"]
 
 
 def run_demo(folder: Path, *, jobs: int | None = None) -> tuple[LabelPredictor, pd.DataFrame]:
-    """Write the inputs and every output to a folder. Returns the model and some predictions."""
+    """Write the inputs and every output to a folder. Returns the model and its best predictions."""
     write_inputs(folder)
-    graph = read_graph(folder / "edges.tsv", nodes=folder / "annotations.tsv")
-    model = LabelPredictor(settings={"epochs": 8}, jobs=jobs)  # a third of the usual, to be quick
-    model.fit(graph, folder / "taxonomy.tsv", folder / "annotations.tsv")
-    model.save(folder / "model.hb")
-    write_table(model.predict(top=3), folder / "predictions.tsv")
-    write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")
-    write_report(model, folder / "report.html", WORDS)
     with quietly():
-        return model, model.predict(WORDS, top=2)
+        words = pd.read_csv(folder / "annotations.tsv", sep="\t", na_filter=False)[["node"]]
+        graph = read_graph(folder / "edges.tsv", nodes=words.drop_duplicates())
+        model = LabelPredictor(settings={"epochs": 6}, jobs=jobs)  # few, to be quick
+        model.fit(graph, folder / "taxonomy.tsv", folder / "annotations.tsv")
+        model.save(folder / "model.hb")
+        write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")
+        best = write_report(model, folder / "report.html", WORDS)
+    write_table(best, folder / "predictions.tsv")
+    return model, best
+
+
+def examples(best: pd.DataFrame) -> pd.DataFrame:
+    """The likeliest specific predictions that several partners support, each label once."""
+    counts = best["support"].str.extract(r"^(?P<text>(?P<partners>\d+) of [^;]+)")
+    rows = best.assign(support=counts["text"])
+    rows = rows[(counts["partners"].astype(float) > 1) & (best["label_size"] <= _MAX_SIZE)]
+    rows = rows.sort_values("probability", ascending=False).drop_duplicates("label")
+    return rows[["node", "name", "probability", "support"]].head(_EXAMPLES)
 
 
 def write_inputs(folder: Path) -> None:

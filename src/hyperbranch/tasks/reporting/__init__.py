@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from hyperbranch.io.atomic import check_writable, replacing
 from hyperbranch.report.model_page import render_report
 from hyperbranch.runtime.hardware import limited_threads
@@ -24,15 +26,20 @@ def write_report(
     examples: Sequence[Hashable] = (),
     *,
     jobs: int | None = None,
-) -> None:
-    """`examples` are the ids of nodes to suggest. The page opens on the first."""
+) -> pd.DataFrame:
+    """Returns the page's table of the network's best predictions.
+
+    `examples` are the ids of nodes to suggest. The page opens on the first.
+    """
     check_writable(Path(path))
     jobs = model.jobs if jobs is None else count_jobs(jobs)
     with limited_threads(jobs):
         contents = gather(model, jobs, examples)
-        page = render_report(contents, best_predictions(model.fitted, contents, jobs))
+        predictions = best_predictions(model.fitted, contents, jobs)
+        page = render_report(contents, predictions)
     with replacing(path) as draft:
         draft.write_bytes(page)
+    return predictions.best
 
 
 def figures(model: Reportable) -> "dict[str, Figure]":
