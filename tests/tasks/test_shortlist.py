@@ -41,6 +41,19 @@ def test_label_is_at_least_as_likely_to_apply_as_to_be_recorded(everything):
     assert (everything["probability"] >= everything["exact_probability"]).all()
 
 
+def test_exact_probabilities_add_up_to_the_tenth_that_validation_held_out():
+    """Most nodes have one label, so validation takes much from the few that have several."""
+    rng = np.random.default_rng(0)
+    counts = np.where(rng.random(2000) < 0.9, 1, 6)
+    rows = [(n, f"l{at}") for n, count in enumerate(counts) for at in rng.permutation(12)[:count]]
+    annotations = pd.DataFrame(rows, columns=["node", "label"])
+    taxonomy = pd.DataFrame({"child": [f"l{at}" for at in range(12)], "parent": "all"})
+    edges = pd.DataFrame({"source": range(1999), "target": range(1, 2000)})
+    model = hb.LabelPredictor("ease").fit(edges, taxonomy, annotations)
+    expected = model.predict(top="all")["exact_probability"].sum()
+    assert expected == pytest.approx(len(annotations) / 10, rel=0.1)
+
+
 def test_probabilities_do_not_depend_on_the_question(model, everything):
     for asked in model.predict(top=2), model.predict(labels=["g1.0"]):
         both = asked.merge(everything, on=["node", "label"])

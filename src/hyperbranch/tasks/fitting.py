@@ -41,11 +41,17 @@ def fit(task: Task[P, M, B], problem: P, plan: Plan, run: Run) -> Fitted[P, M, B
     scores = _score(plan, members, blend, holdout, run) if holdout.size else {}
 
     problem = task.final_problem(problem, holdout)
+    final = {
+        name: _refit(task, members[name], problem, holdout, plan, run) for name in plan.members
+    }
+    blend = holdout.after_refit(
+        _models(members, plan.candidates), blend, problem, _models(final, plan.candidates)
+    )
     # A blend that no weights describe is repeated by comparing the same candidates again.
     repeated = compared if plan.weights is None else plan
     return Fitted(
         problem=problem,
-        members=[_refit(task, members[name], problem, holdout, plan, run) for name in plan.members],
+        members=list(final.values()),
         blend=blend,
         choice=str(blend),
         config=repeated.config({name: member.settings for name, member in members.items()}),

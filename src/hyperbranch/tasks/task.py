@@ -71,6 +71,12 @@ class Holdout(ABC, Generic[P, M, B]):
     def calibrate(self, models: Mapping[str, M], blend: B, run: Run) -> tuple[B, Reliability]:
         """The blend with its calibration, and how well its probabilities come true."""
 
+    def after_refit(
+        self, models: Mapping[str, M], blend: B, problem: P, refitted: Mapping[str, M]
+    ) -> B:
+        """The blend for members that have trained again, on this problem."""
+        return blend
+
     def metrics_alone(self, model: M) -> dict[str, float]:
         return self.metrics({"model": model}, self.fixed_blend({"model": 1.0}))
 

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.calibration import Calibration, cross_calibrated
@@ -11,6 +13,7 @@ from hyperbranch.ensemble.stacking import deviations, logistic_regression
 from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.metrics.labels import SHORTLIST
 from hyperbranch.metrics.ranking import top_k
+from hyperbranch.models.baselines.labels.frequency import known_labels
 from hyperbranch.tasks.labels.blend import ExactCalibration, LabelBlend
 from hyperbranch.tasks.labels.hidden import Group, HiddenAnnotations
 from hyperbranch.tasks.labels.scoring import COVARIATES, LabelScorer
@@ -20,6 +23,9 @@ MISSING_FRACTION = 0.1
 """The share of annotated nodes' annotations that `probability` takes to be missing."""
 _FEWEST_FOR_OWN_AP = 5
 """A label that fewer held-out nodes gained gets the average precision of labels of its size."""
+_NODES_FOR_COUNT = 400
+_MOST_SHIFT = 2.0
+"""Of the log odds, by `keep_expected_count`."""
 
 
 class _Cases(NamedTuple):
@@ -70,6 +76,41 @@ def calibrate(scorer: LabelScorer, hidden: HiddenAnnotations) -> tuple[LabelBlen
     )
     label_ap = None if hidden.is_degenerate else _label_ap(replace(scorer, blend=blend), hidden)
     return replace(blend, label_ap=label_ap), _reliability(cases)
+
+
+def keep_expected_count(before: LabelScorer, after: LabelScorer, seed: int | None) -> LabelBlend:
+    """The blend whose `exact_probability` expects as many annotations as validation held out.
+
+    Once the hidden annotations are back, nodes have more labels, from which the calibration would
+    expect more to come. One shift of the log odds restores the sum over a sample of the nodes.
+    """
+    blend, exact = after.blend, after.blend.annotated.exact
+    if exact is None or after.problem.direct.nnz == before.problem.direct.nnz:
+        return blend
+    annotated = np.flatnonzero(known_labels(after.problem))
+    nodes = np.sort(np.random.default_rng(seed).permutation(annotated)[:_NODES_FOR_COUNT])
+    old = _exact_log_odds(before, nodes[known_labels(before.problem)[nodes] > 0], exact)
+    new = _exact_log_odds(after, nodes, exact)
+
+    def excess(shift: float) -> float:
+        return float(expit(new + shift).sum() - expit(old).sum())
+
+    if not excess(-_MOST_SHIFT) < 0 < excess(_MOST_SHIFT):  # hardly a label is left to suggest
+        return blend
+    heights = exact.calibration.heights + brentq(excess, -_MOST_SHIFT, _MOST_SHIFT)
+    exact = replace(exact, calibration=replace(exact.calibration, heights=heights))
+    return replace(blend, annotated=replace(blend.annotated, exact=exact))
+
+
+def _exact_log_odds(scorer: LabelScorer, nodes: Array, exact: ExactCalibration) -> Array:
+    """Of each node's best labels."""
+    parts = [np.empty(0)]
+    for block in scorer.blocks(nodes):
+        scores = np.where(scorer.unused, -np.inf, block.scores).astype(float)
+        scores = np.take_along_axis(scores, top_k(scores, SHORTLIST), 1)
+        scores += block.covariates @ exact.offset_weights[:, None]
+        parts.append(exact.calibration.log_odds(scores[scores > -np.inf]))
+    return np.concatenate(parts)
 
 
 def _cases(scorer: LabelScorer, hidden: HiddenAnnotations, group: Group) -> tuple[_Cases, _Cases]:

@@ -9,7 +9,7 @@ from hyperbranch.data.summary import counted
 from hyperbranch.metrics.calibration import Reliability
 from hyperbranch.models.base import LabelModel
 from hyperbranch.tasks.labels.blend import LabelBlend
-from hyperbranch.tasks.labels.calibration import calibrate
+from hyperbranch.tasks.labels.calibration import calibrate, keep_expected_count
 from hyperbranch.tasks.labels.hidden import HiddenAnnotations
 from hyperbranch.tasks.labels.scoring import LabelScorer
 from hyperbranch.tasks.labels.stacking import learn_formula
@@ -133,3 +133,13 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel, LabelBlend]):
         elif self.hidden.direct.nnz < ENOUGH:
             log.warning("Few annotations could be held out, so probability is only a rough guess.")
         return blend, reliability
+
+    def after_refit(
+        self,
+        models: Mapping[str, LabelModel],
+        blend: LabelBlend,
+        problem: LabelProblem,
+        refitted: Mapping[str, LabelModel],
+    ) -> LabelBlend:
+        before = LabelScorer(self.training, models, blend)
+        return keep_expected_count(before, LabelScorer(problem, refitted, blend), self.hidden.seed)
