@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy import sparse
 from torch_geometric.data import Data
 
 import hyperbranch as hb
@@ -63,3 +64,9 @@ def test_notices_name_keywords_and_the_function_that_takes_them(caplog):
 def test_other_layout_in_memory_is_refused(source, problem):
     with pytest.raises(hb.InputError, match=problem):
         hb.read_graph(source)
+
+
+@pytest.mark.parametrize(("value", "has_notice"), [(1.0, False), (2.0, True)])
+def test_matrix_of_ones_has_no_weights_to_ignore(value, has_notice, caplog):
+    hb.Graph.from_scipy(sparse.csr_array([[0, value], [value, 0]]))
+    assert ("weights are ignored" in caplog.text) == has_notice

@@ -165,6 +165,7 @@ def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any)
         weights,
         ids,
         directed,
+        unit_weights=bool((filled == 1).all()),
         symmetric=not directed,
     )
 

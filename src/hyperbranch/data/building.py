@@ -38,6 +38,8 @@ class EdgeRows:
     """What to do if weights are asked for, and the source has none."""
     zero_weights: str = ""
     """How many rows have the weight 0, which may mean that there is no edge, and an example."""
+    unit_weights: bool = False
+    """Whether every weight is 1, as in an unweighted adjacency matrix."""
     symmetric: bool = False
     """Whether each row stands for both directions, as in a symmetric matrix."""
     networkx: Any = None
@@ -100,7 +102,7 @@ def simplify(
     values = None
     if weighting != "ignore" or min_weight is not None:
         values, kept = _weigh(rows, kept, weighting, min_weight, absolute_weights)
-    elif rows.weights is not None:
+    elif rows.weights is not None and not rows.unit_weights:
         summary.notes.append(
             "the weights are ignored. To use them, set --weights strength or --weights length"
         )
