@@ -21,6 +21,11 @@ def members(source):
         "007\t1\nNA\t2\nNew York\t2\n",
         "logFC,gene\n1,007\n2,NA\n7,New York\n",
         "gene\tlogFC\tremark\n007\t1.5\t\nNA\t2\t\nNew York\t7\tnew\n",
+        '"","baseMean","padj"\n"007",1.5,0.1\n"NA",2,NA\n"New York",7,0.2\n',
+        '"","x"\n"1","007"\n"2","NA"\n"3","New York"\n',
+        "10\t007\n20\tNA\n30\tNew York\n",
+        "007, NA, New York\n",
+        "gene,present\n007,yes\n7,no\nNA,yes\nNew York,yes\n",
     ],
 )
 def test_one_list_is_named_after_its_file(text, write):
@@ -45,6 +50,19 @@ def test_lists_in_memory_read_as_files_do():
     table = pd.DataFrame([(a, b) for a in TWO for b in TWO[a]], columns=["list", "node"])
     assert members(TWO) == members(table) == members(table[["node", "list"]]) == TWO
     assert members(ONE) == members(set(ONE)) == members(pd.Series(ONE)) == {"list": ONE}
+    assert members(pd.DataFrame({"baseMean": 1.5, "padj": 0.1}, index=ONE)) == {"list": ONE}
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("up,down\n007,NA\n7,New York\n", "name other nodes"),
+        ("gene,hit\n007,TRUE\nNA,FALSE\n", "'hit' holds yes and no"),
+    ],
+)
+def test_column_that_may_change_a_list_gets_a_warning(text, warning, write, caplog):
+    members(write("hits.csv", text))
+    assert warning in caplog.text
 
 
 def test_every_unknown_name_and_empty_list_is_reported(caplog):

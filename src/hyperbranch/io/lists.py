@@ -23,7 +23,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, listed
 from hyperbranch.errors import InputError
 from hyperbranch.io.readers import schemas
-from hyperbranch.io.readers.cells import guess_separator
+from hyperbranch.io.readers.cells import NUMBER, guess_separator
 from hyperbranch.io.readers.gmt import read_gmt
 from hyperbranch.io.readers.layout import find_layout
 from hyperbranch.io.readers.table import is_path, read_table
@@ -66,6 +66,8 @@ def read_lists(source: Any, graph: Graph, among: str = "the network") -> list[No
             ". ".join([
                 f"none of the names in {summary.source}, such as {rows.names[0]!r}, is in {among}, "
                 f"whose ids are like {graph.ids[0]!r}. Give a table of both names with --aliases",
+                "If the names are in another column, give it the heading node. If each line is a "
+                "list, end the file's name in .gmt",
                 *date_notice(rows.names),
             ])
         )  # fmt: skip
@@ -106,14 +108,23 @@ def _from_text(text: Text, graph: Graph) -> _Rows:
     if text.suffix == ".gmt" or _looks_like_gmt(text):
         sets = read_gmt(text)
         return _Rows(sets.labels, sets.nodes, sets.summary, sets.show)
+    title = PurePath(text.name.removesuffix(".gz")).stem.strip("-") or _UNNAMED
+    if names := _names_in_one_line(text, graph):
+        summary = InputSummary("lists", text.name, "one line of names", len(names))
+        return _Rows(objects([title] * len(names)), objects(names), summary, names.__getitem__)
     if _has_list_column(text, graph):
-        return _read_table(text)
-    return _read_names(text, PurePath(text.name.removesuffix(".gz")).stem.strip("-") or _UNNAMED)
+        return _read_table(text, title)
+    rows = _read_names(text, title)
+    rows.summary.notes += _unread_lists(text, graph)
+    return rows
 
 
 def _from_memory(source: Any) -> _Rows:
     if isinstance(source, pd.DataFrame):
         named = schemas.LISTS.recognise([str(column) for column in source.columns])
+        are_numbers = source.select_dtypes("number").shape == source.shape
+        if "node" not in named and are_numbers and pd.api.types.is_string_dtype(source.index):
+            return _read_names(source.rename_axis("node").reset_index(), _UNNAMED)
         is_table = source.shape[1] > 1 and set(named) != {"node"}
         return _read_table(source) if is_table else _read_names(source, _UNNAMED)
     if isinstance(source, Mapping):
@@ -133,14 +144,53 @@ def _ordered(names: Iterable[Hashable]) -> list[Hashable]:
     return sorted(names, key=str) if isinstance(names, set | frozenset) else list(names)
 
 
-def _read_table(source: Any) -> _Rows:
+def _read_table(source: Any, title: str | None = None) -> _Rows:
+    """With a `title`, a first column that only numbers or scores the rows makes no lists."""
     table = read_table(source, schemas.LISTS)
-    return _Rows(table["list"], table["node"], table.summary, table.show)
+    lists, layout = table["list"], table.layout
+    is_named = "list" in schemas.LISTS.recognise(layout.header or [])
+    if title and not is_named and 2 < len(set(lists)) == len(lists):
+        table.summary.notes.append(
+            f"{layout.heading(layout.columns['list'])} differs in every row, so it is unused, and "
+            "all rows are one list"
+        )
+        lists = objects([title] * len(table))
+    return _Rows(lists, table["node"], table.summary, table.show)
 
 
 def _read_names(source: Any, title: str) -> _Rows:
-    table = read_table(source, replace(schemas.NODES, role="lists"))
+    table = read_table(source, replace(schemas.NODES, role="lists", negations="drop"))
     return _Rows(objects([title] * len(table)), table["node"], table.summary, table.show)
+
+
+def _known(graph: Graph, cells: Iterable[str]) -> set[int]:
+    """The nodes that these cells name."""
+    nodes = find_query_nodes(graph, objects([cell.strip(' "') for cell in cells]))
+    return set(nodes) - {UNKNOWN, AMBIGUOUS}
+
+
+def _names_in_one_line(text: Text, graph: Graph) -> list[str]:
+    """The names of a list that was pasted as one line, or none if the file is no such list."""
+    lines = [line for line in text.head if line.strip()]
+    if len(lines) != 1 or _known(graph, lines):
+        return []
+    cells = lines[0].split(guess_separator(lines, spaces=True))
+    names = [name for cell in cells if (name := cell.strip(' "'))]
+    return names if len(_known(graph, names)) > 1 else []
+
+
+def _unread_lists(text: Text, graph: Graph) -> list[str]:
+    """A sentence for a file that seems to have a list in each column, or in each line."""
+    layout = find_layout(text, schemas.NODES)
+    rows = [line.split(layout.separator.strip(" ") or None) for line in text.head]
+    read = _known(graph, (cell for row in rows for cell in row[layout.columns["node"] :][:1]))
+    words = (cell for row in rows for cell in row[:100] if not NUMBER.fullmatch(cell.strip()))
+    if 2 * len(_known(graph, words) - read) <= len(read):
+        return []
+    return [
+        "the unused columns name other nodes. If those are members too, give one name a line or, "
+        "for several lists, a table of list and node"
+    ]
 
 
 def _looks_like_gmt(text: Text) -> bool:
@@ -159,9 +209,5 @@ def _has_list_column(text: Text, graph: Graph) -> bool:
         return "list" in named
     separator = guess_separator(text.head, spaces=True)
     rows = [[*line.split(separator.strip(" ") or None), "", ""][:2] for line in text.head]
-    found = [
-        set(find_query_nodes(graph, objects([row[column].strip(' "') for row in rows])))
-        for column in (0, 1)
-    ]
-    first, second = (len(nodes - {UNKNOWN, AMBIGUOUS}) for nodes in found)
+    first, second = (len(_known(graph, (row[column] for row in rows))) for column in (0, 1))
     return second > first

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from hyperbranch.data.summary import listed
 from hyperbranch.errors import InputError
-from hyperbranch.io.readers.cells import NUMBER, SEPARATORS, trimmed
+from hyperbranch.io.readers.cells import MISSING, NUMBER, SEPARATORS, trimmed
 from hyperbranch.io.readers.lookalikes import is_adjacency_list, is_edge_index, is_matrix
 from hyperbranch.io.readers.relations import are_opposites
 from hyperbranch.io.readers.schemas import NUMBERED, Schema
@@ -60,7 +60,7 @@ def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], sour
     if layout.header is None and not schema.chosen:
         _assign_by_position(layout, schema, sample, found, width)
     else:
-        _assign_free_columns(layout, schema, header, found, named, source)
+        _assign_free_columns(layout, schema, header, sample, found, named, source)
     layout.columns = {role: found[role] for role in schema.roles if role in found}
     if not schema.wide:
         layout.unused = [
@@ -69,7 +69,7 @@ def assign_columns(layout: Layout, schema: Schema, sample: list[list[str]], sour
             if column not in found.values()
             and any(any(row[column : column + 1]) for row in [header, *sample])
         ]
-    if schema.role in ("edges", "annotations") and not schema.chosen:
+    if schema.role in ("edges", "annotations", "lists") and not schema.chosen:
         layout.notes += [
             f"{layout.heading(column)} holds yes and no or the like, and every row is taken as "
             "true. If some are false, write yes and no in a column named present"
@@ -133,6 +133,7 @@ def _assign_free_columns(
     layout: Layout,
     schema: Schema,
     header: list[str],
+    sample: list[list[str]],
     found: dict[str, int],
     named: bool,
     source: str,
@@ -141,7 +142,9 @@ def _assign_free_columns(
     free = [column for column in range(len(header)) if column not in found.values()]
     missing = [role for role in schema.required if role not in found]
     if layout.header and free[:1] == [0] and _INDEX.fullmatch(header[0]):
-        is_node = "node" in missing and (schema.wide or len(free) == len(missing))
+        is_node = "node" in missing and (
+            schema.wide or len(free) == len(missing) or _has_row_names(sample, free[1:2])
+        )
         layout.skip = int(not is_node and len(free) > len(missing))
     free = free[layout.skip :]
     if len(free) < len(missing):
@@ -152,6 +155,15 @@ def _assign_free_columns(
     if missing and not named and len(free) == len(missing) + 1:
         missing += [role for role in schema.optional[:1] if role not in found]
     found |= dict(zip(missing, free, strict=False))
+
+
+def _has_row_names(sample: list[list[str]], rival: list[int]) -> bool:
+    """Whether the index holds the nodes, as in DESeq2's results, and the `rival` column values."""
+    values = {row[at] for row in sample for at in rival if at < len(row)}
+    values = {cell for cell in values if cell.lower() not in MISSING}
+    are_names = not all(row[0].isdecimal() for row in sample if row)
+    are_whole = all(cell.removesuffix(".0").isdecimal() for cell in values)
+    return all(map(NUMBER.fullmatch, values)) and (are_names or not are_whole)
 
 
 def _assign_by_position(

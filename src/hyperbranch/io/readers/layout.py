@@ -107,7 +107,7 @@ def _by_first_row(schema: Schema, rows: list[Line]) -> Layout:
     if _odd_columns(first, rest, r".*\d.*"):
         layout.notes.append(
             f"line {number}, {shorten(line)!r}, looks unlike the rest, and is read as a row. "
-            f"If it is a header, name its columns {' and '.join(schema.required)}"
+            f"If it is a header, write {' and '.join(schema.required)} there"
         )
     return layout
 
