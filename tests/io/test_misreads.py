@@ -431,3 +431,41 @@ def test_obo_line_may_continue_but_never_swallows_an_edge(write):
     obo = "[Term]\nid: A\nname: one \\\ntwo\ncomment: C:\\\nis_a: B\n[Term]\nid: B\n"
     taxonomy = hb.read_taxonomy(write("x.obo", obo))
     assert (taxonomy.names[0], len(taxonomy.edges)) == ("one two", 1)
+
+
+def test_header_of_unknown_words_is_not_an_edge_without_a_word(write):
+    rows = "TP53,MDM2\nMYC,KRAS\nTP53,BAX\nBAX,MYC\n"
+    assert "If it is a header" in told(hb.read_graph(write("a.csv", f"Regulator,Gene hit\n{rows}")))
+    assert "If it is a header" not in told(hb.read_graph(write("b.csv", f"BAX,KRAS\n{rows}")))
+
+
+def test_failed_look_up_is_not_a_hub_without_a_word(write):
+    summary = told(hb.read_graph(write("a.csv", "source,target\na,#N/A\nNA,b\nb,#N/A\n")))
+    assert "'#N/A' counts as a node" in summary
+    assert "'NA'" not in summary
+
+
+def test_sif_with_commas_is_refused_with_advice_that_works(write):
+    rows = "source,interaction,target\na,pp,b\nb,pp,c\n"
+    with pytest.raises(hb.InputError, match=r"end its name in \.csv"):
+        hb.read_graph(write("a.sif", rows))
+    assert hb.read_graph(write("a.csv", rows)).n_edges == 2
+
+
+@pytest.mark.parametrize("names", ["abc", (0, 1, 2)])
+def test_classes_among_the_features_get_a_warning(names, caplog):
+    nodes = pd.DataFrame({"node": range(30), "x": np.arange(30.0), "class": [*names] * 10})
+    for features, warns in (nodes[["node", "x"]], False), (nodes, True):
+        read_classes(nodes, hb.read_graph(nx.path_graph(30), features=features))
+        assert ("tell all classes apart" in caplog.text) == warns
+
+
+def test_brief_summary_leaves_out_what_no_file_of_the_format_is_read_for(write):
+    summary = hb.inspect(
+        NETWORK,
+        taxonomy=write("go.obo", "format-version: 1.2\n[Term]\nid: GO:1\n[Term]\nid: GO:2\n"),
+        annotations=write("go.gaf", gaf_line("g1", "A", "GO:1")),
+        shape=False,
+    )
+    assert str(summary).count("unused") == 2
+    assert "unused" not in summary.brief()

@@ -13,6 +13,9 @@ from hyperbranch.errors import InputError
 
 Weighting: TypeAlias = Literal["ignore", "length", "strength"]
 
+_MISSING_IDS = frozenset({"#N/A", "#REF!", "#VALUE!", "<NA>", "N/A", "NULL", "NaN", "-"})
+"""What a failed look-up leaves in a table, where it would become a hub. NA and nan are genes."""
+
 
 @dataclass(eq=False)
 class EdgeRows:
@@ -91,6 +94,10 @@ def simplify(
     if not count:
         raise InputError(f"{rows.name} is empty: it has no edges")
     ids, codes = number_ids(np.concatenate([rows.sources, rows.targets, rows.lone]))
+    summary.notes += [
+        f"{name!r} counts as a node. If it marks a missing id, remove its rows"
+        for name in sorted(_MISSING_IDS.intersection(ids))
+    ]
     ends = codes[: 2 * count].reshape(2, count).T
     kept = summary.drop_rows(
         np.ones(count, bool), ends[:, 0] == ends[:, 1], "a self-loop", rows.show

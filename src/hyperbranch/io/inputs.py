@@ -43,6 +43,7 @@ _SPLITS = {
     "": "train", "train": "train", "training": "train", "test": "test", "testing": "test",
     "validation": "validation", "valid": "validation", "val": "validation",
 }  # fmt: skip
+_FEWEST_COMPARED, _MOST_COMPARED = 20, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,26 @@ def read_classes(source: Any, graph: Graph) -> tuple[Graph, Classes]:
     classes = np.full(graph.n_nodes, -1, np.int64)
     classes[nodes[kept]] = codes
     parts = (np.sort(nodes[kept & (splits == name)]) for name in ("train", "validation", "test"))
+    if _features_give_classes(graph, classes):
+        summary.notes.append(
+            "some features are the same throughout each class, and tell all classes apart. If the "
+            "features hold the column of classes, remove it there, or held-out scores mean nothing"
+        )
     summary.announce()
     return replace(graph, inputs=(*graph.inputs, summary)), Classes(names, classes, *parts)
+
+
+def _features_give_classes(graph: Graph, classes: Array) -> bool:
+    """Whether the classes are among the features, as when one table of nodes serves as both."""
+    nodes = np.flatnonzero(classes >= 0)
+    nodes = nodes[:: len(nodes) // _MOST_COMPARED + 1]
+    first = first_rows(classes[nodes])
+    distinct = np.unique(first)
+    if graph.features is None or not 1 < len(distinct) <= len(nodes) - _FEWEST_COMPARED:
+        return False
+    rows = csr_array(graph.features[nodes])
+    constant = np.setdiff1d(rows.indices, (rows != rows[first]).indices)
+    return len({row.tobytes() for row in rows[distinct][:, constant].toarray()}) == len(distinct)
 
 
 def read_labelling(graph: Graph, taxonomy: Any, annotations: Any) -> LabelProblem:

@@ -195,11 +195,13 @@ def _summary(
 
 
 def _input_lines(summary: InputSummary, *, routine: bool = True) -> list[str]:
-    """`routine` includes the rows that were dropped for a reason that is no warning."""
+    """`routine` includes what is dropped or unused as a matter of course, such as OBO's tags."""
     remarks = [
         remark
         for at, (level, remark) in enumerate(summary.remarks())
-        if routine or level >= logging.WARNING or at >= len(summary.dropped)
+        if routine
+        or level >= logging.WARNING
+        or not (at < len(summary.dropped) or remark.startswith("unused "))
     ]
     return [
         f"{summary.source} ({summary.role}): {summary.layout}",

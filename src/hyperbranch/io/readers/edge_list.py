@@ -12,6 +12,7 @@ from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import counted, listed
 from hyperbranch.io.readers.cells import MISSING, NUMBER
+from hyperbranch.io.readers.columns import SAMPLE_ROWS
 from hyperbranch.io.readers.organisms import keep_organism
 from hyperbranch.io.readers.schemas import (
     EDGES,
@@ -29,6 +30,11 @@ _MAX_SEARCHED_KEYS = 50
 
 def read_edge_list(source: Any, columns: Any, taxon: str | int | None = None) -> EdgeRows:
     table = read_table(source, replace(EDGES, chosen=parse_columns(columns, EDGES)))
+    if table.layout.header is None and not table.summary.notes and _starts_with_words(table):
+        table.summary.notes.append(
+            f"{table.show(0)} is read as an edge, though no other row has its nodes. If it is a "
+            "header, write source and target there"
+        )
     if any("biogrid" in normalise(name) for name in table.layout.header or []):
         unnamed = (table["source"] == "-") | (table["target"] == "-")
         table = table.without(unnamed, "an interactor without that name")
@@ -50,6 +56,17 @@ def read_edge_list(source: Any, columns: Any, taxon: str | int | None = None) ->
     if cells is not None and len(zeros := np.flatnonzero(_is_zero(cells))):
         rows.zero_weights = f"{counted(len(zeros), 'row')}, such as {table.place(zeros[0])}"
     return rows
+
+
+def _starts_with_words(table: Table) -> bool:
+    """Whether the first row may be a header: two words that never recur, where other nodes do."""
+    words = {table["source"][0], table["target"][0]}
+    if any(char.isdigit() for word in words for char in word):
+        return False
+    head = [*table["source"][1:SAMPLE_ROWS], *table["target"][1:SAMPLE_ROWS]]
+    if len(set(head)) == len(head) or not words.isdisjoint(head):
+        return False
+    return all(words.isdisjoint(table[end][SAMPLE_ROWS:]) for end in ("source", "target"))
 
 
 def _is_zero(cells: Array) -> Array:

@@ -9,6 +9,7 @@ from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, listed, shorten
+from hyperbranch.errors import InputError
 from hyperbranch.io.readers.cells import NUMBER
 from hyperbranch.io.readers.lookalikes import refuse_other_formats
 from hyperbranch.io.readers.relations import find_negations, has_not
@@ -57,6 +58,11 @@ def read_sif(text: Text) -> EdgeRows:
             targets.append(target)
             numbers.append(number)
             weights.append(more.get(weight or "", ""))
+    if not sources and any("," in name or ";" in name for name in lone):
+        raise InputError(
+            f"{text.name} has no edges, as only tabs or spaces separate the cells of SIF. If it is "
+            "a table, end its name in .csv, and name the columns source and target in a header"
+        )
     counts = (f"{count:,} {kind}" for kind, count in types.most_common())
     summary.details.append(f"rows by type of interaction, all used alike: {listed(counts)}")
 
