@@ -80,6 +80,7 @@ def test_best_gives_the_likeliest_pairs_and_each_once(fit, nodes, count):
     every, best = model.predict(nodes, top="all"), model.predict(nodes, best=count)
     every = every[~every[ENDS].apply(frozenset, axis=1).duplicated()]
     assert best["score"].tolist() == every["score"].nlargest(count).tolist()
+    assert best["rank"].tolist() == list(range(1, len(best) + 1))
     assert not best[ENDS].apply(frozenset, axis=1).duplicated().any()
 
 

@@ -60,9 +60,10 @@ class LinkPredictor(Estimator[LinkProblem, LinkModel, WeightedSum]):
         the fit never saw to the network, and predicts for those.
 
         The columns are source, target, score, probability, rank, the names if nodes have them, and
-        support, which names the common neighbours. `rank` counts within a source. `probability` is
-        the chance of a link among the pairs asked about. Of `pairs`, the share `prior` are taken to
-        be links, by default a half. Of all non-edges, a tenth as many as there are edges are.
+        support, which names the common neighbours. `rank` counts within a source, except under
+        `best`. `probability` is the chance of a link among the pairs asked about. It assumes that
+        the share `prior` of `pairs` are links, by default a half. For ranked lists, it assumes that
+        a tenth as many links are missing as the network has edges.
         """
         _check_question(nodes, pairs, prior)
         best = None if best is None else check_count("best", best)
@@ -79,7 +80,7 @@ class LinkPredictor(Estimator[LinkProblem, LinkModel, WeightedSum]):
         count = count_top(top, graph.n_nodes - 1)
         if pairs is not None:
             ranked = ranker.rank_pairs(_read_pairs(pairs, graph, skip_unknown))
-            ranked = ranked if best is None else ranked.best(best, graph.n_nodes)
+            ranked = ranked if best is None else ranked.best(best, graph.n_nodes).as_one_ranking()
             prior = 0.5 if prior is None else prior
         else:
             asked = asked_nodes(nodes, graph, self.fitted.problem.graph, skip_unknown)

@@ -30,7 +30,7 @@ class Ranked(NamedTuple):
     """(rows, 2) the source and the target."""
     scores: Array
     ranks: Array
-    """Each row's place in its source's list, from 1."""
+    """Each row's place in its source's list, or in one ranking of all rows, from 1."""
 
     def take(self, rows: Array) -> "Ranked":
         return Ranked(*(column[rows] for column in self))
@@ -39,6 +39,9 @@ class Ranked(NamedTuple):
     def join(cls, parts: list[Self]) -> Self:
         empty = np.empty((0, 2), np.int32), np.empty(0), np.empty(0, np.int64)
         return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+    def as_one_ranking(self) -> "Ranked":
+        return self._replace(ranks=np.arange(1, len(self.ranks) + 1))
 
     def best(self, count: int, n_nodes: int) -> "Ranked":
         """The best rows, best first. Of a pair's two directions, that of the better rank stays."""
@@ -99,7 +102,7 @@ class Ranker:
             least = best.scores[-1] if len(best.scores) == count else -np.inf
             cut_short = (found.ranks == length) & (found.scores > least) & (length < longest)
             nodes, length = found.pairs[cut_short, 0], min(4 * length, longest)
-        return best
+        return best.as_one_ranking()
 
     def _top_of_rows(self, block: tuple[Array, int]) -> Ranked:
         nodes, count = block
