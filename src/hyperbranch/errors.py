@@ -22,9 +22,9 @@ _SWITCHES = {
 _READERS = {
     "read_graph": {
         "absolute-weights", "aliases", "columns", "min-weight", "network", "node-names",
-        "sequences", "weights",
+        "sequences", "taxon", "weights",
     },
-    "read_annotations": {"annotation-columns", "evidence", "hints"},
+    "read_annotations": {"annotation-columns", "evidence", "hints", "taxon"},
     "read_taxonomy": {"namespace"},
 }  # fmt: skip
 """An estimator's `fit` does not take these options. It takes what these functions return."""

@@ -33,7 +33,7 @@ def given(groups):
 def test_fit_scores_the_newest_annotations_and_names_the_cut_off(given, dated, caplog):
     caplog.set_level(logging.INFO, "hyperbranch")
     by_date = hb.LabelPredictor("vote").fit(**given, annotations=dated)
-    assert "dated 2020-06-15 or later: 22 of annotated nodes" in caplog.text
+    assert "dated 2020-06-15 or later: 22 on nodes that have other annotations" in caplog.text
     assert "much harder" not in caplog.text
     at_random = hb.LabelPredictor("vote").fit(**given, annotations=dated, split="random")
     assert "much harder" in caplog.text
@@ -64,7 +64,7 @@ def test_later_release_scores_what_it_adds_and_keeps_the_training_rows(given, da
     hb.evaluate("labels", test=later[20:], **run)
     assert "180 of the 200 training annotations are test rows too" in caplog.text
     assert "later" in caplog.text
-    with pytest.raises(hb.InputError, match="no annotation is left to score"):
+    with pytest.raises(hb.InputError, match="adds nothing"):
         hb.evaluate("labels", later=later[:200], **run)
 
 
@@ -122,3 +122,17 @@ def test_only_a_hidden_layer_learns_an_interaction():
         for units in (0, 16)
     )
     assert linear < 0.65 < 0.9 < deeper
+
+
+def test_taxon_filters_the_test_table_too(cli, inputs, write):
+    test = write("test.tsv", "node\tlabel\ttaxon\nn4\tg1.0\t9606\nn5\tg2.0\t10090\n")
+    options = "--test", test, "--taxon", 9606, "--method", "vote", "--seeds", 1
+    told = cli("evaluate", *inputs["labels"], *options).err
+    assert "test.tsv: dropped 1 row: an organism other than taxon 9606" in told
+
+
+def test_filter_by_probability_is_refused_where_there_is_none(given):
+    model = hb.LabelPredictor("vote").fit(**given, annotations=[("n3", "g0.0")])
+    assert model.predict(["n4"])["probability"].isna().all()
+    with pytest.raises(hb.InputError, match="no probability"):
+        model.predict(best=5, min_probability=0.1)

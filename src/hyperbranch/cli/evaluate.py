@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -67,6 +68,11 @@ def evaluate(
 
     check_output(context, (*TABLES, ".json"))
     leave_to_summary()
+
+    def held_out(table: Path | None) -> Any:
+        has_taxon = table is not None and task == "labels" and taxon is not None
+        return hb.read_annotations(table, taxon=taxon) if has_taxon else table
+
     runs = hb.evaluate(
         task,
         graph_from(context.params),
@@ -74,8 +80,8 @@ def evaluate(
         settings=gather_settings(config, assignments),
         classes=classes,
         **labelling_from(context.params),
-        validation=validation,
-        test=test,
+        validation=held_out(validation),
+        test=held_out(test),
         later=later
         and hb.read_annotations(later, annotation_columns=annotation_columns, taxon=taxon),
         split=split,

@@ -122,6 +122,11 @@ def _fixed_test(
     """The test set that all seeds share, if there is one. The user is told what it is."""
     if later is not None:
         added = HiddenAnnotations.added_by(problem, later)
+        if not added.direct.nnz:
+            raise InputError(
+                "the later file adds nothing to the annotations. Give the old release as "
+                "--annotations FILE, and the new one as --later FILE"
+            )
         log.info("Testing on the %s annotations that the later file adds.", f"{added.direct.nnz:,}")
         return added
     if test is not None:

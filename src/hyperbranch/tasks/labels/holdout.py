@@ -44,9 +44,10 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel, LabelBlend]):
     @property
     def description(self) -> str:
         annotated, unannotated = (kind.gaining.nodes for kind in self.hidden.kinds)
+        first, second = (self.hidden.direct[nodes].nnz for nodes in (annotated, unannotated))
         parts = {
-            "mrr": f"{self.hidden.direct[annotated].nnz:,} of annotated nodes (mrr, hits@10)",
-            "fmax": f"those of {counted(len(unannotated), 'node')} without others (fmax)",
+            "mrr": f"{first:,} on nodes that have other annotations (mrr, hits@10)",
+            "fmax": f"{second:,} on {counted(len(unannotated), 'node')} with no others (fmax)",
         }
         return f"annotations {self.origin}: {', and '.join(parts[m] for m in self.measures)}"
 

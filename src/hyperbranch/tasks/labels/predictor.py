@@ -72,6 +72,11 @@ class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
         """
         if by not in (None, "score", "probability"):
             raise InputError(f"by is score or probability, and not {by!r}")
+        if min_probability and self.fitted.blend.annotated.calibration is None:
+            raise InputError(
+                "there is no probability here, as no held-out annotations calibrated these scores. "
+                "Leave out --min-probability"
+            )
         problem = with_new_nodes(self.fitted, new_edges, new_features).problem
         taxonomy = problem.taxonomy
         asked = asked_nodes(nodes, problem.graph, self.fitted.problem.graph, skip_unknown)

@@ -40,6 +40,8 @@ def enrich(
     aliases: Any = None,
     namespace: str | None = None,
     evidence: str | Sequence[str] = "all",
+    annotation_columns: str | Sequence[str | int] | None = None,
+    taxon: str | int | None = None,
 ) -> pd.DataFrame:
     """`list label name overlap list_size label_size fold p q nodes`, with the lowest p first.
 
@@ -49,7 +51,10 @@ def enrich(
     it has the same members of the list.
     """
     taxonomy = read_taxonomy(taxonomy, namespace=namespace)
-    annotations = replace(read_annotations(annotations, evidence=evidence), suggest_hints=False)
+    annotations = read_annotations(
+        annotations, evidence=evidence, annotation_columns=annotation_columns, taxon=taxon
+    )
+    annotations = replace(annotations, suggest_hints=False)
     graph = annotated_nodes(annotations)
     if aliases is not None:
         table = read_table(aliases, schemas.ALIASES)

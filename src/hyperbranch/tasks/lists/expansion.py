@@ -38,6 +38,8 @@ def expand(
     namespace: str | None = None,
     evidence: str | Sequence[str] = "all",
     hints: bool = False,
+    annotation_columns: str | Sequence[str | int] | None = None,
+    taxon: str | int | None = None,
     seed: int = 0,
     jobs: int | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -55,7 +57,11 @@ def expand(
     """
     count_top(top, 1)
     check_output_path(output, FORMATS, [graph, lists, taxonomy, annotations, *inputs.values()])
-    graph = read_graph(graph, weights=weights, jobs=jobs, **inputs)
+    graph = read_graph(graph, weights=weights, taxon=taxon, jobs=jobs, **inputs)
+    if annotations is not None:
+        annotations = read_annotations(
+            annotations, annotation_columns=annotation_columns, taxon=taxon
+        )
     problem = _read_labels(graph, taxonomy, annotations, namespace, evidence, hints)
     graph = graph if problem is None else problem.graph
     node_lists = read_lists(lists, graph)
