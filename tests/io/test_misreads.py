@@ -393,6 +393,12 @@ def test_several_labels_in_a_cell_are_several_annotations(write, row):
     assert pairs(label(write("x.txt", row))) == {("g1", "GO:1"), ("g1", "GO:2")}
 
 
+def test_unknown_id_in_a_cell_does_not_take_the_other_labels_with_it():
+    problem = label([("g1", "GO:1; GO:9; GO:2"), ("g2", "GO:1, in part")])
+    assert pairs(problem) == {("g1", "GO:1"), ("g1", "GO:2")}
+    assert "dropped 2 rows: an unknown label" in told(problem)
+
+
 def test_node_with_a_database_prefix_matches_a_gaf(write):
     problem = label(write("x.gaf", gaf_line("P1", "A", "GO:1")), [("UniProtKB:P1", "UniProtKB:P2")])
     assert pairs(problem) == {("UniProtKB:P1", "GO:1")}

@@ -32,6 +32,7 @@ from hyperbranch.errors import InputError
 EXPERIMENTAL = ("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "HTP", "HDA", "HMP", "HGI", "HEP")
 MAX_IMPLIED = 500_000_000
 _BETWEEN_LABELS = re.compile("[;,|]")
+_PREFIXED_ID = re.compile(r"[A-Za-z]+:\d+")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -250,7 +251,10 @@ def _filter_labels(
 
 
 def _one_label_a_row(given: Annotations, taxonomy: Taxonomy) -> Annotations:
-    """A cell that lists several known labels becomes a row for each."""
+    """A cell that lists several labels becomes a row for each.
+
+    Each must be known or look like GO:0006914, since one label's name may hold a comma.
+    """
     codes, cells = pd.factorize(given.labels)
     lists: dict[int, list[str]] = {}
     for at in np.flatnonzero(find_labels(taxonomy, cells) < 0):
@@ -258,6 +262,7 @@ def _one_label_a_row(given: Annotations, taxonomy: Taxonomy) -> Annotations:
             lists[at] = [part.strip() for part in _BETWEEN_LABELS.split(cells[at]) if part.strip()]
     parts = objects(list({part for each in lists.values() for part in each}))
     known = {*parts[find_labels(taxonomy, parts) >= 0], *taxonomy.excluded}
+    known |= set(filter(_PREFIXED_ID.fullmatch, parts))
     lists = {at: each for at, each in lists.items() if each and known.issuperset(each)}
     if not lists:
         return given
@@ -270,8 +275,8 @@ def _one_label_a_row(given: Annotations, taxonomy: Taxonomy) -> Annotations:
     summary = deepcopy(given.summary)
     summary.read += len(rows) - len(codes)
     summary.details.append(
-        f"the cell of {counted(np.isin(codes, list(lists)).sum(), 'row')} lists several labels, "
-        "and each of those counts as a row"
+        f"split {counted(np.isin(codes, list(lists)).sum(), 'row')} with several labels, to give "
+        "each label a row"
     )
     return replace(given, summary=summary, **columns)
 

@@ -56,10 +56,6 @@ class Text:
     def unnumbered(self) -> Iterator[str]:
         return chain(self.head, self._rest)
 
-    def starts_with(self, *openings: str) -> bool:
-        first = next((line for line in self.head if line.strip()), "")
-        return first.lstrip().lower().startswith(openings)
-
     def error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {number}: {problem}")
 
