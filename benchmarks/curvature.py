@@ -132,12 +132,12 @@ def hubs() -> Rows:
 
 
 def commands() -> Rows:
-    hb.curvature(power_law(20_000, hubs=1))  # compiles
+    for graph in power_law(20_000, hubs=1), nx.star_graph(100_000):
+        hb.curvature(graph)  # compiles
     with tempfile.TemporaryDirectory() as folder:
         files = {"Cora": data_file("cora", "edges"), "email-Enron": ENRON, "BlogCatalog": BLOGS}
-        for leaves in 100_000, 1_000_000:
-            files[f"a star of {leaves:,} leaves"] = path = Path(folder) / f"{leaves}.tsv"
-            path.write_text("".join(f"hub\t{leaf}\n" for leaf in range(leaves)))
+        files["a star of 1,000,000 leaves"] = star = Path(folder) / "star.tsv"
+        star.write_text("".join(f"hub\t{leaf}\n" for leaf in range(1_000_000)))
         for name, path in files.items():
             start = cpu_seconds()
             _, memory = command("curvature", path, "--jobs", 1, "-o", Path(folder) / "out.tsv")
