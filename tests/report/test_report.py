@@ -39,6 +39,7 @@ def assert_best_as_predicted(data, model):
     found = pd.DataFrame(dict(data["best"]["columns"]))
     expected = model.predict(best=predictions.BEST)
     assert found.columns.tolist() == expected.columns.tolist()
+    assert found.filter(["rank"]).to_dict("list") == expected.filter(["rank"]).to_dict("list")
     order = data["orderBy"]
     np.testing.assert_allclose(found[order], expected[order], rtol=1e-4, atol=1e-9)
     # Tied rows may swap, and a link may stand under either of its ends.
@@ -60,7 +61,9 @@ def test_best_links_include_those_beyond_a_nodes_own_list(page_of, monkeypatch):
     leaves = [f"leaf {n}" for n in range(20)]
     hubs = [(hub, leaf) for n, leaf in enumerate(leaves) for hub in range(3 + n)]
     model = hb.LinkPredictor("resource-allocation").fit([(f"hub {a}", b) for a, b in hubs])
-    assert model.predict(best=200)["rank"].max() > predictions.TOP
+    best, own = model.predict(best=200), model.predict(top=predictions.TOP)
+    beyond = set(map(frozenset, best.iloc[:, :2].to_numpy()))
+    assert beyond - set(map(frozenset, own.iloc[:, :2].to_numpy()))
     assert_best_as_predicted(page_of(model)[1], model)
 
 

@@ -91,7 +91,9 @@ export function evidenceFor({ node, item }) {
   const body = responsive((width) => [star(node, drawn, width, item), legend(entries, width)]);
   body.style.minHeight = `${starHeight(drawn.length) + 24}px`;
   const verb = speaking.length < 2 ? "speaks" : "speak";
-  const title = `${speaking.length ? whole(speaking.length) : "None"} of ${counted(neighbours.length, "neighbour")} ${verb} for it`;
+  const title = neighbours.length === 1
+    ? `The only neighbour ${speaking.length ? "speaks" : "does not speak"} for it`
+    : `${speaking.length ? whole(speaking.length) : "None"} of ${counted(neighbours.length, "neighbour")} ${verb} for it`;
   const caption = drawn.length < neighbours.length && `${drawn.length} of the ${whole(neighbours.length)} are drawn.`;
   return { supporters: speaking.map(({ node }) => node), element: figure(title, body, caption, [], `${node.name} ${item.name}`) };
 }
