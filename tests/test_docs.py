@@ -55,13 +55,10 @@ def test_links_between_pages_lead_somewhere():
         for name, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text("utf-8")):
             assert (page.parent / name).exists(), (page, name)
             if anchor:
-                headings = re.findall(
-                    r"^#+ ([\w -]+)", (page.parent / name).read_text("utf-8"), re.MULTILINE
-                )
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (
-                    page,
-                    anchor,
-                )
+                text = (page.parent / name).read_text("utf-8")
+                headings = re.findall(r"^#+ (.+)", text, re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+                assert anchor in anchors, (page, anchor)
 
 
 def test_every_method_and_setting_is_in_the_manual():

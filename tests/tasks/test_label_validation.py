@@ -11,6 +11,7 @@ from scipy.optimize import check_grad
 
 import hyperbranch as hb
 from hyperbranch.ensemble.stacker import Stacker, logistic_loss, ranking_loss
+from hyperbranch.tasks.verdict import Comparison
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,20 @@ def test_fit_scores_the_newest_annotations_and_names_the_cut_off(given, dated, c
     assert "much harder" in caplog.text
     assert by_date.scores["mrr"][0] < 0.5 * at_random.scores["mrr"][0]
     assert by_date.predict(["n3"])["known_labels"][0] == 3  # the refit has them all
+
+
+def test_undated_annotations_are_said_to_make_the_scores_generous(given, dated, caplog):
+    caplog.set_level(logging.INFO, "hyperbranch")
+    hb.LabelPredictor("frequency").fit(**given, annotations=dated)
+    assert "generous" not in caplog.text
+    partly = dated.assign(date=dated["date"].mask(dated.index < 20, ""))
+    hb.LabelPredictor("frequency").fit(**given, annotations=partly)
+    assert "generous: undated" in caplog.text
+
+
+@pytest.mark.parametrize(("trials", "outcome"), [(60, "is level with"), (6000, "beats")])
+def test_small_lead_counts_only_on_enough_held_out_data(trials, outcome):
+    assert Comparison("mrr", 0.41, "ease", 0.40, trials).outcome == outcome
 
 
 def test_one_bulk_date_falls_back_on_the_random_split_and_says_so(given, dated, caplog):

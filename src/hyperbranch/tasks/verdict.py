@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 _TIE = 0.002
 """Scores that differ by no more than this are called level."""
+_TIE_IN_ERRORS = 0.5
+"""So are those within this many standard errors. On the same data, errors partly cancel."""
 _STANDARD_ERRORS = 2.5
 """The best of several methods that learned nothing seldom gains this much by luck."""
 
@@ -25,16 +27,23 @@ class Comparison:
     score: float
     rival: str
     rival_score: float
+    trials: float
+    """The number of independent held-out cases, or 0 if it is unknown."""
 
     @property
     def outcome(self) -> str:
-        lead = self.score - self.rival_score
-        return "beats" if lead > _TIE else "loses to" if lead < -_TIE else "is level with"
+        lead, tie = self.score - self.rival_score, max(_TIE, _TIE_IN_ERRORS * self._error)
+        return "beats" if lead > tie else "loses to" if lead < -tie else "is level with"
 
-    def is_clear_win(self, trials: float) -> bool:
+    @property
+    def is_clear_win(self) -> bool:
+        return self.score - self.rival_score > max(_TIE, _STANDARD_ERRORS * self._error)
+
+    @property
+    def _error(self) -> float:
         """Scores are means of values from 0 to 1, so the binomial error bounds their noise."""
-        error = (self.rival_score * (1 - self.rival_score) / trials) ** 0.5 if trials else 0
-        return self.score - self.rival_score > max(_TIE, _STANDARD_ERRORS * error)
+        variance = self.rival_score * (1 - self.rival_score)
+        return float((variance / self.trials) ** 0.5) if self.trials else 0.0
 
 
 def compare(fitted: AnyFitted, rivals: tuple[str, ...]) -> list[Comparison]:
@@ -47,7 +56,9 @@ def compare(fitted: AnyFitted, rivals: tuple[str, ...]) -> list[Comparison]:
         scores = {name: row[measure] for name, row in others if name in rivals and measure in row}
         if scores and measure in own:
             best = max(scores, key=scores.__getitem__)
-            found.append(Comparison(measure, own[measure], best, scores[best]))
+            found.append(
+                Comparison(measure, own[measure], best, scores[best], fitted.effective_size)
+            )
     return found
 
 
@@ -66,7 +77,7 @@ def warning(fitted: AnyFitted, lineup: Lineup) -> str:
     against = compare(fitted, (lineup.trivial,) if lineup.trivial else ())
     if not against:
         return ""
-    if not any(each.is_clear_win(fitted.effective_size) for each in against):
+    if not any(each.is_clear_win for each in against):
         return (
             f"The model does not beat the trivial rival, {lineup.trivial}, by more than chance "
             "on held-out data. Do not rely on its predictions."

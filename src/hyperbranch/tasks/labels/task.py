@@ -31,6 +31,10 @@ RANDOM_CAVEAT = (
     "These annotations were hidden at random. Those that are recorded later will be much harder "
     "to predict."
 )
+UNDATED_CAVEAT = (
+    "The scores may be generous: undated and electronic annotations stay in training, and may echo "
+    "a held-out one."
+)
 UNUSABLE_DATES = "most have no date, or bulk updates leave too few distinct dates"
 
 _MOST_STAND_INS = 500
@@ -70,6 +74,8 @@ class LabelTask(Task[LabelProblem, LabelModel, LabelBlend]):
         elif cut_off is not None:
             hidden = HiddenAnnotations.since(problem, cut_off)
             origin = f"dated {iso_date(cut_off)} or later"
+            if problem.dates is not None and problem.dates.nnz < problem.direct.nnz:
+                notes = (UNDATED_CAVEAT,)
         else:
             hidden = HiddenAnnotations.taken_from(problem, _draw(problem, plan, run))
             origin, notes = "hidden at random", (RANDOM_CAVEAT,)
