@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -257,7 +258,7 @@ def _one_label_a_row(given: Annotations, taxonomy: Taxonomy) -> Annotations:
     """
     codes, cells = pd.factorize(given.labels)
     lists: dict[int, list[str]] = {}
-    for at in np.flatnonzero(find_labels(taxonomy, cells) < 0):
+    for at in np.flatnonzero(find_labels(taxonomy, cells) < 0).tolist():
         if isinstance(cells[at], str) and _BETWEEN_LABELS.search(cells[at]):
             lists[at] = [part.strip() for part in _BETWEEN_LABELS.split(cells[at]) if part.strip()]
     parts = objects(list({part for each in lists.values() for part in each}))
@@ -268,7 +269,7 @@ def _one_label_a_row(given: Annotations, taxonomy: Taxonomy) -> Annotations:
         return given
     by_cell = [lists.get(at, [cell]) for at, cell in enumerate(cells)]
     rows = np.repeat(np.arange(len(codes)), np.array(list(map(len, by_cell)))[codes])
-    columns = {
+    columns: dict[str, Any] = {
         name: value[rows] for name, value in vars(given).items() if isinstance(value, np.ndarray)
     }
     columns["labels"] = objects([label for code in codes.tolist() for label in by_cell[code]])

@@ -39,7 +39,7 @@ class Stacker(Stored, stored_as="Stacker"):
         shape = 1 + hidden_units, len(terms)
         ends = np.cumsum([shape[0] * shape[1], shape[0]])
 
-        def unpack(values: Array) -> Self:
+        def unpack(values: Array) -> "Stacker":
             weights, biases, output = np.split(values.astype(np.float32), ends)
             return cls(weights.reshape(shape), biases, output)
 

@@ -74,7 +74,7 @@ def read_new_features(source: Any, graph: Graph, ids: Array) -> Array | sparse.c
         if rows.table is None and len(numeric) < width:
             raise InputError(f"{rows.summary.source} is a matrix, and the model's features a table")
         texts = [_categories(rows.values[:, order[at]]) for at, _ in encoding.categories]
-        dense = matrix.toarray() if sparse.issparse(matrix) else matrix
+        dense = sparse.csr_array(matrix).toarray() if sparse.issparse(matrix) else matrix
         matrix = encoding.encode(dense, texts, rows.summary)
     nodes = find(rows.ids, ids)
     if (nodes < 0).all():

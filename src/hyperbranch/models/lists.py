@@ -62,7 +62,7 @@ def list_methods(sources: Sequence[Source]) -> list[ListMethod]:
     return methods
 
 
-def adjacency_rows(strengths: Matrix) -> sparse.csr_array:
+def adjacency_rows(strengths: sparse.csr_array) -> sparse.csr_array:
     """The rows of (W + I)·D^−¼, each divided by the square root of its length.
 
     That is halfway to cosines, which overrate nodes of one or two edges, from plain rows, which

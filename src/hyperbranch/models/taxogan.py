@@ -72,11 +72,11 @@ class TaxoGan(GraphGan):
                     rewards = discriminator.rewards(nodes, chosen)
                     generator.reinforce(steps, rewards, self.settings.generator_rate)
                 else:
-                    negatives = [
+                    drawn = [
                         unrelated(closure, nodes, sample_positives(children, above, rng))
                         for _ in range(self.settings.negatives)
                     ]
-                    label_loss += generator.discriminate(batch, np.hstack(negatives), rate)
+                    label_loss += generator.discriminate(batch, np.hstack(drawn), rate)
         return loss + label_loss / max(1, closure.nnz)
 
     def link_scorer(self) -> Bilinear:

@@ -42,18 +42,18 @@ class Linear(nn.Module):
 class LazyLinear(LazyModuleMixin, Linear):
     """A `Linear` that takes its number of inputs from its first input, or from loaded weights."""
 
-    cls_to_become = Linear  # type: ignore[assignment]
+    cls_to_become = Linear
 
     def __init__(self, outputs: int) -> None:
-        super().__init__(0, outputs)  # type: ignore[call-arg]
+        super().__init__(0, outputs)
         self.outputs = outputs
-        self.weight = nn.UninitializedParameter()
+        self.weight = nn.UninitializedParameter()  # type: ignore[assignment]
 
     def reset_parameters(self) -> None:
-        if not self.has_uninitialized_params():  # type: ignore[misc]
+        if not self.has_uninitialized_params():
             super().reset_parameters()
 
-    def initialize_parameters(self, x: Tensor) -> None:  # type: ignore[override]
+    def initialize_parameters(self, x: Tensor) -> None:
         if isinstance(self.weight, nn.UninitializedParameter):
             self.weight.materialize((x.shape[1], self.outputs))
             self.reset_parameters()

@@ -181,6 +181,7 @@ def _table(direction: _Direction, sources: Array, targets: Array, jobs: int | No
         if lengths is None:
             fill_hops(adjacency, sources[rows], column_of, table[rows])
         else:
+            assert radii is not None
             fill_distances(adjacency, lengths, radii, sources[rows], targets, table[rows])
 
     work = np.full(len(sources), min(len(adjacency.edge), blocks.BLOCK_WORK / 256))

@@ -75,7 +75,7 @@ def curvature(
     directed = first.origin.directed
     networks = [_with_directions(each) if directed else each for each in graphs]
     values = [edge_curvature(each, method, alpha, jobs=jobs, cluster=cluster) for each in networks]
-    network, summary = networks[0], []
+    network, summary = networks[0], list[str]()
     if against is not None:
         network, values, summary = _align(networks, values)
         log.warning(" ".join(summary))

@@ -84,7 +84,7 @@ def _with_negations(table: Table) -> Table:
     if "product" in table.columns:
         isoform = table.negated & (table["product"] != "")
         # SGD fills column 17 of every row with the gene's one protein, which is the gene itself.
-        stated = np.flatnonzero(~table.negated) if isoform.any() else []
+        stated = np.flatnonzero(~table.negated & isoform.any())
         products = pd.Series(table["product"][stated]).groupby(table["node"][stated])
         usual = products.first()[products.nunique() == 1]
         for row in np.flatnonzero(isoform):

@@ -54,7 +54,7 @@ class SourceReader:
         names = np.concatenate([rows.sources, rows.targets, rows.lone])
         nodes = self._admit(names, rows.summary)
         ends = nodes[: 2 * count].reshape(2, count)
-        ambiguous = (ends < 0).any(axis=0)
+        ambiguous = (ends[0] < 0) | (ends[1] < 0)
         kept = np.flatnonzero(
             rows.summary.drop_rows(np.ones(count, bool), ambiguous, SEVERAL, rows.show)
         )

@@ -110,7 +110,8 @@ class LowRankSolver:
             targets[:, : solution.sparse_outputs],
         )
         self._primals = [[rows.T @ dual for dual in self._duals] for _, rows in product.terms]
-        self._diagonal = sum(w * (rows * rows).sum(axis=1) for w, rows in product.terms)
+        diagonals = (w * (rows * rows).sum(axis=1) for w, rows in product.terms)
+        self._diagonal = np.asarray(sum(diagonals))
 
     def predict(self, nodes: Array) -> Array:
         regression, solution = self.regression, self.solution

@@ -72,7 +72,7 @@ def _split(problem: LabelProblem, rng: np.random.Generator) -> tuple[LabelProble
         hidden = (problem.dates >= cut).astype(np.float32)
         if _NEWEST / 2 * total <= hidden.nnz <= 2 * _NEWEST * total:
             return with_hints_before(without_annotations(problem, hidden), cut), hidden
-    nodes = min(np.count_nonzero(known_labels(problem)) // 5, MAX_HELD_OUT)
+    nodes = min(int(np.count_nonzero(known_labels(problem))) // 5, MAX_HELD_OUT)
     hidden = hide_annotations(problem, nodes, min(total // 8, 2 * MAX_HELD_OUT), rng)
     return without_annotations(problem, hidden), hidden
 

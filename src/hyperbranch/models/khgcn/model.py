@@ -88,7 +88,7 @@ class _Trained:
 
 
 @dataclass(frozen=True, eq=False)
-class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):
+class GnnClasses(_Trained, ClassModel, stored_as="GnnClasses"):  # type: ignore[override]
     class_probabilities: Array
 
     settings_class: ClassVar = GnnClassSettings
@@ -166,7 +166,7 @@ class Perceptron(GnnClasses, stored_as="Perceptron"):
 
 
 @dataclass(frozen=True, eq=False)
-class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):
+class GnnLinks(_Trained, LinkModel, stored_as="GnnLinks"):  # type: ignore[override]
     """A pair's score is the logit of the Fermi–Dirac decoder, (r − d²)/t."""
 
     radius: float

@@ -20,7 +20,7 @@ from hyperbranch.training.run import Run
 
 _VALIDATION_FRACTION = 0.2
 _SAMPLED_ROWS = 2_500
-_QUICK = {
+_QUICK: dict[str, dict[str, float]] = {
     "logistic": {"components": 32},
     "boosted": {"hops": 3, "rounds": 25, "learning_rate": 0.2, "leaves": 15},
 }

@@ -15,7 +15,7 @@ from hyperbranch.models.base import LabelModel
 from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes
 from hyperbranch.tasks.estimator import Estimator
 from hyperbranch.tasks.labels.blend import LabelBlend
-from hyperbranch.tasks.labels.ranking import Query, rank
+from hyperbranch.tasks.labels.ranking import By, Query, rank
 from hyperbranch.tasks.labels.scoring import LabelScorer
 from hyperbranch.tasks.labels.table import prediction_table, recorded_pairs, shortlist_order
 from hyperbranch.tasks.labels.task import LabelTask, Split, for_split
@@ -48,7 +48,7 @@ class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
         labels: Any = None,
         new_edges: Any = None,
         top: Top = 10,
-        by: str | None = None,
+        by: Literal["score", "probability"] | None = None,
         best: int | None = None,
         max_size: int | None = None,
         min_probability: float | None = None,
@@ -86,7 +86,7 @@ class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
                 log.warning("%s is a root, which is never suggested.", root)
 
         per: Literal["node", "label", "network"]
-        order: Any
+        order: By
         if best is not None:
             per, order, rankings = "network", shortlist_order(self.fitted), 1
             count = min(check_count("best", best), len(asked) * taxonomy.n_labels)

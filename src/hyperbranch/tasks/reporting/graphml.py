@@ -28,6 +28,7 @@ def write_network(model: Reportable, path: str | os.PathLike[str]) -> None:
         embedding = found[1]
         vectors = embedding.roots if embedding.nodes is None else embedding.nodes
         if vectors is None:
+            assert embedding.branches is not None
             vectors = embedding.branches[embedding.branch_numbers == 0]
         flat = flatten(vectors.astype(float), model.seed % 2**32)
         columns["x"], columns["y"] = to_disk(flat, embedding.c).T

@@ -83,7 +83,7 @@ def _of_links(fitted: FittedLinks, contents: Contents, jobs: int) -> Predictions
     # Without a share of missing links, the probabilities of all good links are nearly 1.
     has_prior = blend.calibration is not None and blend.missing_share is not None
     return Predictions(
-        rows=_distinct_rows(table, *ranked.pairs.T, sizes),
+        rows=_distinct_rows(table, ranked.pairs[:, 0], ranked.pairs[:, 1], sizes),
         best=table.head(len(best.pairs)),
         meanings=glossary.COLUMNS["links"] | ({} if has_prior else glossary.EVEN_PRIOR),
         order_by="probability" if has_prior else "score",

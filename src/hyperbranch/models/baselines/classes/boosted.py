@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -178,7 +178,7 @@ class BoostedClasses(TunedClassModel, stored_as="BoostedClasses"):
         return cls(from_logits(trees.logits(table), problem), tuned, vectors, columns, trees)
 
 
-def _regularisation(hops: int, rows: int) -> dict[str, float]:
+def _regularisation(hops: int, rows: int) -> dict[str, Any]:
     """The columns from around a node are many and alike, so each split sees only some."""
     if not hops:
         return {"l2_regularization": 1.0}

@@ -174,7 +174,7 @@ class _RankingColumns:
         yield pagerank
         yield self._ease.rows(nodes)
         for network in self._networks:
-            yield network[nodes].toarray()
+            yield csr_array(network[nodes]).toarray()
 
     def _near_and_alike(self, pagerank: Array, cosine: Array) -> Array:
         constants = self._constants
