@@ -14,8 +14,9 @@ import hyperbranch as hb
 
 HEADERS = {
     "classes": "node class probability",
-    "links": "source target score probability rank",
-    "labels": "node label name score probability rank support degree known_labels",
+    "links": "source target score probability rank support",
+    "labels": "node label name score probability rank support degree known_labels "
+    "exact_probability label_size label_ap recorded",
 }
 
 
@@ -98,7 +99,7 @@ def test_bad_input_exits_with_2_and_leaves_earlier_output(
 ):
     monkeypatch.chdir(tmp_path)
     write("bad.tsv", "a\tb\nc\n"), write("good.tsv", "a\tb\n")
-    earlier = write("out.tsv", "earlier")
+    earlier = write("out.dat", "earlier")
     done = cli(*words.split(), "-o", earlier)
     assert (done.status, earlier.read_text()) == (2, "earlier")
     assert message in done.err
