@@ -12,14 +12,13 @@ from benchmarks.common import data_file, mean_and_deviation, network, print_tabl
 from hyperbranch.tasks.classes.evaluation import ClassProtocol
 
 SETS = {"minesweeper": ("auroc", 6, 1), "airport": ("accuracy", 3, 3)}
-"""Each set's measure, the depth at which curvature is turned off, and the seeds."""
+"""Each set's measure, its residual layers, and its seeds."""
 NO_EDGE_CURVATURE, FLAT = {"aggregation": "attention"}, {"space": "euclidean"}
 ABLATIONS = {
     "κHGCN": {},
     "no edge curvature": NO_EDGE_CURVATURE,
     "flat space": FLAT,
     "neither curvature": NO_EDGE_CURVATURE | FLAT,
-    "no classes as inputs": {"class_masking": 0},
 }
 
 
@@ -54,5 +53,4 @@ def row(dataset: str, layers: int, ablation: str) -> dict[str, str]:
 if __name__ == "__main__":
     for dataset in sys.argv[1:] or SETS:
         depth = SETS[dataset][1]
-        rows = [row(dataset, layers, "κHGCN") for layers in (0, 3, 6, 12) if layers <= 2 * depth]
-        print_table(rows + [row(dataset, depth, name) for name in list(ABLATIONS)[1:]])
+        print_table([row(dataset, 0, "κHGCN"), *(row(dataset, depth, name) for name in ABLATIONS)])
