@@ -73,6 +73,12 @@ def collapse(keys: Array, values: Array) -> tuple[Array, Array]:
     return distinct, single
 
 
+def unique_keys(keys: Array) -> Array:
+    """`np.unique` by sorting. From NumPy 2.3 it hashes, which is far slower on many integers."""
+    keys = np.sort(keys)
+    return np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
+
+
 def pair_keys(pairs: Array, n_nodes: int) -> Array:
     """One integer a pair, the same in either direction. Those of `Graph.edges` are sorted."""
     first, second = pairs.T
