@@ -1,7 +1,7 @@
 """CPU seconds beside another release's.
 
-python -m benchmarks.release FOLDER, where FOLDER is that release's `src`. Each release has a
-process of its own, and the two take turns at each job.
+python -m benchmarks.release FOLDER [WORD…], where FOLDER is that release's `src`, and the words
+pick jobs by name. Each release has a process of its own, and the two take turns at each job.
 """
 
 import os
@@ -93,7 +93,7 @@ if __name__ == "__main__" and not sys.argv[1:]:
 elif __name__ == "__main__":
     rows = []
     with start(Path(sys.argv[1])) as other, start(HERE.parent / "src") as ours:
-        for job in JOBS:
+        for job in (job for job in JOBS if all(word in job for word in sys.argv[2:])):
             before, now = ask(other, job), ask(ours, job)
             figures = {
                 "other": f"{before:.3g}",
