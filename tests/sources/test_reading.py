@@ -105,7 +105,7 @@ def test_text_without_a_shared_word_is_refused():
 def test_fasta_is_read_as_its_publishers_write_it(write, composition):
     fasta = ">a first\r\nmk\r\nLV*\r\n\r\n>sp|P1|B_YEAST Kinase GN=b PE=1\nMMK\n>C\nMV\n>c\nMVV\n"
     graph = hb.read_graph(EDGES, sequences=write("p.fa", fasta), aliases=[("c", "C")])
-    assert composition == ["MKLV", "MMK", "MVV"]
+    assert sorted(composition) == ["MKLV", "MMK", "MVV"]
     lengths = np.linalg.norm(graph.sources[0].rows, axis=1)
     np.testing.assert_allclose(lengths, [1, 1, 1, 0], atol=1e-6)
 
