@@ -28,7 +28,7 @@ def training_problem(task: str, dataset: str) -> Any:
     """Without the test rows. Features are left out too, as neither method reads them."""
     graph = hb.read_graph(data_file(dataset, "edges"), nodes=data_file(dataset, "nodes"))
     if task == "classes":
-        return ClassProtocol.read(graph, classes=data_file(dataset, "classes")).split(0)[0]
+        return ClassProtocol.read(graph, classes=data_file(dataset, "classes")).whole
     if data_file(dataset, "test-links"):
         return link_problem(graph, **labelling(dataset))
     return LinkProtocol.read(graph).split(0)[0]

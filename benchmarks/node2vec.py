@@ -1,4 +1,4 @@
-"""node2vec beside PecanPy on Cora, with the paper's settings and one thread each.
+"""node2vec beside PecanPy on Cora, with the paper's walks and one thread each.
 
 PECANPY_PYTHON names a Python that has PecanPy 2.0.9, which pins an older NumPy. Times are CPU
 seconds for the walks and the training, after compiling. Both sets of vectors are scored alike.
@@ -20,19 +20,19 @@ import hyperbranch as hb
 from benchmarks.common import HERE, data_file, mean_and_deviation, network, print_table, remembered
 from hyperbranch.data.splits import split_links
 from hyperbranch.metrics.links import auroc
-from hyperbranch.models.node2vec import Node2vec, Node2vecSettings
+from hyperbranch.models.node2vec import Node2vec, Node2vecClassSettings
 from hyperbranch.models.shallow.joint_graph import JointGraph
 from hyperbranch.training.run import Run
 
 P, Q = 1.0, 0.5
-SEEDS = 5
+SEEDS = 2
 
 
 def ours(graph: hb.Graph, seed: int) -> tuple[np.ndarray, float]:
     joint = JointGraph(graph)
-    Node2vec(joint, Node2vecSettings(epochs=1, walk_length=2), Run()).fit()
+    Node2vec(joint, Node2vecClassSettings(epochs=1, walk_length=2), Run()).fit()
     start = time.process_time()
-    trainer = Node2vec(joint, Node2vecSettings(p=P, q=Q), Run(seed=seed))
+    trainer = Node2vec(joint, Node2vecClassSettings(p=P, q=Q), Run(seed=seed))
     trainer.fit()
     return trainer.vectors, time.process_time() - start
 

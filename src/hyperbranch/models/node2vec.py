@@ -7,6 +7,7 @@ Where we deviate:
 
 - The pairs of one window share their negatives, which have a weight to match. The expected
   gradient is the same, for a quarter of the work.
+- For classes, the learning rate is a fifth of word2vec's.
 - Frequent vertices are not subsampled.
 - A pair's score is the log of how often skip-gram expects it in a window. The paper scores links
   with a classifier on the product of the two vectors.
@@ -59,6 +60,12 @@ class Node2vecSettings(FlatSettings):
     negatives: int = Field(5, ge=1, le=100)
 
     search: ClassVar = {"p": (0.25, 1.0, 4.0), "q": (0.25, 1.0, 4.0), "window": (2, 5, 10)}
+
+
+class Node2vecClassSettings(Node2vecSettings):
+    learning_rate: float = Field(0.005, gt=0, le=0.5)
+    """A fifth of word2vec's gives vectors that classify better. Labels and links keep word2vec's,
+    as this one leaves a graph with annotations underfitted."""
 
 
 class Node2vec(Trainer[Node2vecSettings]):
@@ -123,7 +130,7 @@ class Node2vecClasses(ClassModel, stored_as="Node2vecClasses"):
     """(nodes, classes) probabilities."""
     history: Curves
 
-    settings_class = Node2vecSettings
+    settings_class = Node2vecClassSettings
 
     @classmethod
     def fit(cls, problem: ClassProblem, settings: Node2vecSettings, run: Run) -> Self:
