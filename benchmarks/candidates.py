@@ -8,12 +8,11 @@ import time
 from typing import Any
 
 import hyperbranch as hb
-from benchmarks.common import data_file, labelling, print_table, remembered
+from benchmarks.common import data_file, print_table, remembered
 from hyperbranch.models.registry import parse_settings
 from hyperbranch.tasks.classes.evaluation import ClassProtocol
 from hyperbranch.tasks.classes.task import ClassTask
 from hyperbranch.tasks.links.evaluation import LinkProtocol
-from hyperbranch.tasks.links.predictor import link_problem
 from hyperbranch.tasks.links.task import LinkTask
 from hyperbranch.tasks.members import feasible, fit_member
 from hyperbranch.tasks.plan import Plan
@@ -21,7 +20,7 @@ from hyperbranch.training.run import Run
 
 TASKS = {"classes": ClassTask(), "links": LinkTask()}
 ADDED = {"classes": ["node2vec"], "links": ["node2vec", "pte"]}
-SETS = {"classes": ["cora", "airport"], "links": ["cora", "airport", "gene-pathway"]}
+SETS = {"classes": ["cora", "airport"], "links": ["cora"]}
 
 
 def training_problem(task: str, dataset: str) -> Any:
@@ -29,8 +28,6 @@ def training_problem(task: str, dataset: str) -> Any:
     graph = hb.read_graph(data_file(dataset, "edges"), nodes=data_file(dataset, "nodes"))
     if task == "classes":
         return ClassProtocol.read(graph, classes=data_file(dataset, "classes")).whole
-    if data_file(dataset, "test-links"):
-        return link_problem(graph, **labelling(dataset))
     return LinkProtocol.read(graph).split(0)[0]
 
 
