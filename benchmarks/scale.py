@@ -19,7 +19,7 @@ def cost(words: list[str | Path]) -> tuple[float, float]:
 
 
 def measure(size: int) -> dict[str, tuple[float, float]]:
-    """The largest size gets curvature and one epoch."""
+    """The largest size gets one epoch, and only the smallest gets `fit labels`."""
     with tempfile.TemporaryDirectory() as name:
         folder, largest = Path(name), size >= SIZES[-1]
         write_network(folder, size)
@@ -39,7 +39,7 @@ def measure(size: int) -> dict[str, tuple[float, float]]:
             ],
             "predict, 1,000 nodes": ["predict", model, "--nodes", folder / "nodes.tsv", "-o", out],
         }
-        if not largest:
+        if size <= SIZES[0]:
             stages["fit labels"] = ["fit", "labels", edges, *labelling, "-o", model]
         return {stage: cost(words) for stage, words in stages.items()}
 
