@@ -50,6 +50,16 @@ def test_reported_recall_and_mrr_are_those_of_the_lists_that_predict_gives(split
 
 
 @pytest.mark.slow
+def test_auto_does_not_lose_to_pagerank_where_its_learners_do():
+    settings = {"epochs": 1, "rounds": 1, "leaves": 2, "examples": 10, "components": 2}
+    graph = nx.planted_partition_graph(15, 20, 0.25, 0.002, seed=0)
+    scores = hb.LinkPredictor(settings=settings).fit(graph).scores.set_index("method")
+    quality = scores[["mrr", "recall@10"]].mean(axis=1)
+    assert quality["pagerank"] > quality.drop(["auto", "pagerank"]).max()
+    assert quality["auto"] >= quality["pagerank"]
+
+
+@pytest.mark.slow
 def test_probability_of_a_ranked_link_is_the_share_that_come_true(split, boosted):
     table = boosted.predict()
     for rows in table, table[table["rank"] == 1]:

@@ -33,7 +33,7 @@ _Holdout: TypeAlias = Holdout[LinkProblem, LinkModel, WeightedSum]
 class LinkTask(Task[LinkProblem, LinkModel, WeightedSum]):
     lineup = Lineup(
         task="links",
-        candidates=("khgcn", "boosted", "resource-allocation"),
+        candidates=("khgcn", "boosted", "resource-allocation", "pagerank"),
         embedding="khgcn",
         fallback=("khgcn", "resource-allocation"),
         rivals=("degree-product", "resource-allocation", "pagerank"),
