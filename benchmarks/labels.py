@@ -55,19 +55,26 @@ def calibration(dataset: str, question: str, predictions: pd.DataFrame) -> float
 
 
 def scored(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
-    labels, nodes = held_out(dataset, "new-labels"), held_out(dataset, "new-nodes")
+    further = model.predict(held_out(dataset, "new-labels"), top=200)
+    first = model.predict(held_out(dataset, "new-nodes"), top=200, by="probability")
+    return score("new-labels", dataset, further) | score(
+        "new-nodes", dataset, first.assign(score=first["probability"])
+    )
+
+
+def calibrated(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
+    """For a quarter of the annotated nodes, and for the test's new nodes."""
     annotated = pd.read_csv(
         data_file(dataset, "annotations"), sep="\t", dtype=str, keep_default_na=False
     )
-    likely = {
-        "new-labels": model.predict(annotated["node"].drop_duplicates()[::4], by="probability"),
-        "new-nodes": model.predict(nodes, top=200, by="probability"),
+    asked = {
+        "new-labels": annotated["node"].drop_duplicates()[::4],
+        "new-nodes": held_out(dataset, "new-nodes"),
     }
-    return (
-        score("new-labels", dataset, model.predict(labels, top=200))
-        | score("new-nodes", dataset, likely["new-nodes"].assign(score=lambda t: t["probability"]))
-        | {name: calibration(dataset, name, table) for name, table in likely.items()}
-    )
+    return {
+        question: calibration(dataset, question, model.predict(nodes, by="probability"))
+        for question, nodes in asked.items()
+    }
 
 
 def shortlist(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
@@ -85,7 +92,8 @@ def fitted(dataset: str, *inputs: Any) -> dict[str, float]:
         cost = {"seconds": cpu_seconds() - start, "GB": memory, "MB": path.stat().st_size / 1e6}
         model = hb.load(path)
     printed = {"printed": model.scores["mrr"][0]}
-    return cost | printed | scored(dataset, model) | shortlist(dataset, model)
+    checks = calibrated(dataset, model) | shortlist(dataset, model)
+    return cost | printed | scored(dataset, model) | checks
 
 
 def measure(dataset: str, method: str) -> dict[str, float]:

@@ -20,10 +20,9 @@ from benchmarks.common import (
     network,
     print_table,
     remembered,
-    score,
 )
 from benchmarks.graphs import EDGES_A_NODE, power_law, write_network
-from benchmarks.labels import held_out
+from benchmarks.labels import scored
 from benchmarks.yeast import FOLDER, INPUTS
 
 OPTIONS = {
@@ -52,14 +51,6 @@ def fit(path: Path, *arguments: Any) -> dict[str, float]:
     start = cpu_seconds()
     _, memory = command("fit", "labels", *arguments, "--jobs=1", "-o", path)
     return {"seconds": cpu_seconds() - start, "GB": memory}
-
-
-def scored(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
-    further = model.predict(held_out(dataset, "new-labels"), top=200)
-    first = model.predict(held_out(dataset, "new-nodes"), top=200, by="probability")
-    return score("new-labels", dataset, further) | score(
-        "new-nodes", dataset, first.assign(score=first["probability"])
-    )
 
 
 def yeast(method: str, sources: str) -> dict[str, float]:
