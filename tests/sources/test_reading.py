@@ -56,6 +56,11 @@ def test_further_network_is_matched_through_aliases_and_keeps_its_own_weights(wr
     assert further_networks(graph)["other.txt"].weights.tolist() == [1, 0.25]
 
 
+def test_nodes_that_a_further_network_brings_are_not_said_to_lack_edges():
+    graph = hb.read_graph(EDGES, networks=[[("a", "x"), ("x", "y")]])
+    assert graph.inputs[-1].notes == ["added 2 nodes that the first network lacks, such as x"]
+
+
 def test_networks_may_be_graphs_and_never_share_a_name():
     lengths = hb.Graph.from_edges([("a", "c", 1), ("a", "d", 4)], weights="length")
     graph = hb.read_graph(EDGES, networks=[lengths, lengths])

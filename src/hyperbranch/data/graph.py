@@ -247,7 +247,8 @@ def with_nodes(graph: Graph, new: Array, summary: InputSummary | None = None) ->
     if not len(new):
         return graph
     if summary is not None:
-        summary.notes.append(f"added {counted(len(new), 'node')} without edges, such as {new[0]}")
+        which = "that the first network lacks" if summary.role == "network" else "without edges"
+        summary.notes.append(f"added {counted(len(new), 'node')} {which}, such as {new[0]}")
     ids, codes = number_ids(np.concatenate([graph.ids, new]))
     moved = codes[: graph.n_nodes]
     ends = moved[graph.edges]
