@@ -51,3 +51,14 @@ def test_exported_points_have_the_distances_that_score_links(kappa):
         distances = 2 * np.arcsin(distances * kappa**0.5 / 2) / kappa**0.5
     np.testing.assert_allclose(scores, 2 - distances**2, atol=1e-5)
     np.testing.assert_allclose(model.score_pairs(problem, RING.edges), scores[*RING.edges.T])
+
+
+def test_sphere_is_not_called_flat(tmp_path, caplog):
+    settings = {"kappa": 0.7, "trainable_kappa": False, "epochs": 3}
+    model = hb.LinkPredictor("kgcn", settings=settings, jobs=1).fit(OCTAHEDRON)
+    with caplog.at_level("INFO", "hyperbranch"):
+        model.export(tmp_path / "points.tsv")
+    model.report(tmp_path / "report.html")
+    for text in caplog.text, (tmp_path / "report.html").read_text("utf-8"):
+        assert "space is a sphere" in text
+        assert "space is flat" not in text

@@ -1,6 +1,6 @@
 """Points in hyperbolic or flat space, and their coordinates in float64, without torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -30,6 +30,8 @@ class Embedding(Stored, stored_as="Embedding"):
     """(branches,) the node of each branch, in ascending order."""
     roots: Array | None = None
     """(nodes, dim)."""
+    on_sphere: bool = field(default=False, metadata={"stored": False})
+    """Whether c is 0 only because a sphere is given in a flat space of one more dimension."""
 
     @property
     def branch_numbers(self) -> Array:

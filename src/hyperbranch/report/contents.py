@@ -88,6 +88,7 @@ class Space:
     """`node label branch group near`, with −1 for none. `near` is a branch's nearest label."""
     vectors: Array
     """(points, dim) tangent vectors, as in `Embedding`."""
+    on_sphere: bool = False
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ def _disk_view(space: Space, seed: int) -> View:
     flat = projection.flatten(space.vectors, seed)
     dim = space.vectors.shape[1]
     caption = f"The {dim}-dimensional embedding of {space.method}, "
-    caption += f"with c = {space.c:.3g}. " if space.c else "whose space is flat. "
+    shape = "a sphere" if space.on_sphere else "flat"
+    caption += f"with c = {space.c:.3g}. " if space.c else f"whose space is {shape}. "
     if dim <= 2:
         caption += "Nothing is projected, so every distance is kept."
     else:

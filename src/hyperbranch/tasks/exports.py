@@ -52,7 +52,7 @@ def embedding_table(fitted: AnyFitted, coordinates: str = "ball") -> pd.DataFram
         )
     _, embedding = found
     names, tangent = _stack(embedding, fitted.problem)
-    points = _convert(tangent, embedding.c, coordinates)
+    points = _convert(tangent, embedding, coordinates)
     columns = pd.DataFrame(points, columns=[f"x{axis}" for axis in range(points.shape[1])])
     return pd.concat([names.assign(c=float(embedding.c)), columns], axis=1)
 
@@ -77,12 +77,19 @@ def _stack(embedding: Embedding, problem: Any) -> tuple[pd.DataFrame, Array]:
     return pd.concat(tables, ignore_index=True), tangent
 
 
-def _convert(tangent: Array, c: float, coordinates: str) -> Array:
+def _convert(tangent: Array, embedding: Embedding, coordinates: str) -> Array:
+    c = embedding.c
     if c == 0 and coordinates == "hyperboloid":
+        shape = "a sphere" if embedding.on_sphere else "flat"
         raise InputError(
-            "this model's space is flat and has no hyperboloid. Use tangent coordinates"
+            f"this model's space is {shape} and has no hyperboloid. Use tangent coordinates"
         )
-    if c == 0:
+    if embedding.on_sphere:
+        log.info(
+            "This model's space is a sphere. Its points are written as plain vectors of one more "
+            "dimension, with c = 0, so the distances between them are chords."
+        )
+    elif c == 0:
         log.info("This model's space is flat: c is 0, and the points are plain vectors.")
     if coordinates == "tangent":
         return tangent

@@ -50,7 +50,8 @@ class _KgcnOutput:
             return Embedding(-self.kappa, nodes=self.tangents)
         factors = self._space.lambda_x(self._points)
         heights = np.sqrt(self.kappa) * factors * self._points.square().sum(1, keepdim=True)
-        return Embedding(0.0, nodes=torch.hstack([factors * self._points, heights]).numpy())
+        points = torch.hstack([factors * self._points, heights]).numpy()
+        return Embedding(0.0, nodes=points, on_sphere=self.kappa > 0)
 
     def curves(self) -> dict[str, list[float]]:
         return self.history

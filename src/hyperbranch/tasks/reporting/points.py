@@ -70,7 +70,8 @@ def space_of(
         points = pd.concat([points, of_labels], ignore_index=True)
         vectors = np.vstack([vectors, embedding.labels[labels]])
     points = points.reindex(columns=["node", "label", "branch", "group", "near"])
-    return Space(method, embedding.c, points.fillna(-1).astype(int), vectors.astype(np.float64))
+    points = points.fillna(-1).astype(int)
+    return Space(method, embedding.c, points, vectors.astype(np.float64), embedding.on_sphere)
 
 
 def with_branches(annotations: pd.DataFrame, space: Space | None) -> pd.DataFrame:
