@@ -1,6 +1,7 @@
 """The pages as users meet them. These share one file, so that one worker starts the browsers."""
 
-from itertools import combinations
+import re
+from itertools import combinations, pairwise
 from math import dist
 from pathlib import Path
 from urllib.parse import urlencode
@@ -401,3 +402,21 @@ def test_page_of_parts_links_menu_table_and_network(
     node = curved["source"][0]
     browser.wait(lambda: browser.text(".details h3") == node)
     assert set(browser.texts(".details a")) == neighbours[node]
+
+
+def test_directed_page_says_which_way_each_edge_runs(browser, tmp_path):
+    edges = [("a", "b"), ("b", "a"), ("c", "a"), ("b", "c")]
+    hb.curvature(edges, directed=True, output=tmp_path / "page.html")
+    browser.open(tmp_path / "page.html", address(node="a"))
+    listed = re.findall(r"(to|from) (\w)", browser.text(".details"))
+    assert sorted(listed) == [("from", "b"), ("from", "c"), ("to", "b")]
+
+
+def test_edge_of_a_further_network_is_not_called_a_shared_neighbour(browser, report):
+    graph = hb.read_graph(list(pairwise("abcde")), networks={"other": [("a", "c"), ("a", "e")]})
+    model = report(hb.LinkPredictor("degree-product", jobs=1).fit(graph))
+    browser.open(model.page, address(node="a"))
+    assert set(browser.texts("#details .prediction > .small")) >= {
+        "shared neighbours: b; an edge in other",
+        "an edge in other",
+    }

@@ -97,7 +97,8 @@ COLUMNS = {
     "links": {
         "probability": "the chance of a link, if a tenth as many links are missing as there are "
         "edges",
-        "support": "the neighbours that the two nodes share",
+        "support": "the neighbours that the two nodes share, and any further network that links "
+        "them",
         "score": "the model's raw output, which orders the pairs",
         "rank": "the place among the best of the whole network",
     },

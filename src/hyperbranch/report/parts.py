@@ -124,6 +124,8 @@ class Network:
     seed: int = 0
     groups_apart: bool = False
     """Whether the layout draws the groups apart, as suits communities."""
+    directed: bool = False
+    """Whether a selected node says which way each of its edges runs."""
 
     def to_json(self, max_rows: int = 0) -> Json:
         nodes, ends = self._indexed()
@@ -158,6 +160,7 @@ class Network:
                 "value": [] if values is None else json_column(values),
             },
             "value": self.value,
+            "directed": self.directed,
             "legend": legend,
         }
 

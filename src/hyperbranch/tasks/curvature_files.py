@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -44,7 +45,8 @@ def write_results(
     elif suffix == ".html":
         edges, nodes = _with_names(network, table_per("edge"), table_per("node"))
         size = f"{counted(len(nodes), 'node')} and {counted(len(edges), 'edge')}."
-        parts = _comparison(edges, nodes) if "against" in edges else _one_network(edges, nodes)
+        drawing = Network("The network", edges, nodes, directed=isinstance(network, Digraph))
+        parts = (_comparison if "against" in edges else _one_network)(drawing, edges, nodes)
         write_page(path, title, [" ".join([size, *summary])], parts)
     else:
         write_table(table, path)
@@ -60,7 +62,7 @@ def _with_names(
     return edges.assign(source_name=sources, target_name=targets), nodes.assign(name=network.shown)
 
 
-def _one_network(edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
+def _one_network(drawing: Network, edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
     bridges = edges.sort_values("curvature", kind="stable")
     focus, group = _ends(bridges[bridges["curvature"] < 0]), None
     caption = "Edges are coloured by curvature: bridges orange, and edges within clusters blue."
@@ -70,14 +72,12 @@ def _one_network(edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
         caption = f"Nodes are coloured by community, and the layout draws these apart. {caption}"
         tables.insert(0, _communities(nodes))
     return [
-        Network(
-            "The network",
-            edges,
-            nodes,
-            "curvature",
-            group,
-            focus,
-            caption,
+        replace(
+            drawing,
+            value="curvature",
+            group=group,
+            focus=focus,
+            caption=caption,
             groups_apart=bool(group),
         ),
         histogram("Edges by curvature", edges["curvature"].to_numpy(), "curvature"),
@@ -96,23 +96,31 @@ def _communities(nodes: pd.DataFrame) -> Table:
     return Table("Communities", pd.DataFrame(rows).reset_index())
 
 
-def _comparison(edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
+def _comparison(drawing: Network, edges: pd.DataFrame, nodes: pd.DataFrame) -> list[Part]:
     shared, changed_nodes = (
         table.sort_values("difference", key=abs, ascending=False, kind="stable")
         for table in (edges.dropna(subset="difference"), nodes)
     )
     parts: list[Part] = [
-        Network("Both networks", edges, nodes, caption="They have no edge in common.")
+        replace(drawing, title="Both networks", caption="They have no edge in common.")
     ]
     if len(shared):
         caption = (
-            "The edges of both networks, coloured by the first's curvature less the second's: "
+            "The shared edges, coloured by the first network's curvature less the second's: "
             "orange where the first is lower, and blue where it is higher."
         )
         touched = nodes[nodes["node"].isin(pd.concat([shared["source"], shared["target"]]))]
         signs = "lower in the first", "about equal", "higher in the first"
         parts = [
-            Network("Shared edges", shared, touched, "difference", None, _ends(shared), caption),
+            replace(
+                drawing,
+                title="Shared edges",
+                edges=shared,
+                nodes=touched,
+                value="difference",
+                focus=_ends(shared),
+                caption=caption,
+            ),
             histogram(
                 "Their differences", shared["difference"].to_numpy(), "difference", signs=signs
             ),

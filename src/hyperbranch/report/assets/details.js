@@ -17,6 +17,9 @@ const heading = (thing, ...facts) => [
   small([thing.plainName !== thing.id && thing.id, ...facts].filter(Boolean).join(" · ")),
 ];
 
+/** A link's support starts with these, unless all that it names are further networks. */
+const namesSharedNeighbours = (row) => data.task === "links" && !row.support.startsWith("an edge in ");
+
 /** Rows in the order of the number that they show. `opened` is what stands under the open one. */
 function predictionList(rows, column, nameOf, open, opened) {
   const item = (row, at) => {
@@ -26,7 +29,7 @@ function predictionList(rows, column, nameOf, open, opened) {
       "li",
       { class: row === open ? "prediction open" : "prediction", tabindex: -1, hidden: at >= FIRST_PREDICTIONS && row !== open && "" },
       html("a", { href: addressOfPrediction(row.node.id, row.item.id), "aria-current": row === open && "true" }, head),
-      row.support && small(data.task === "links" && "shared neighbours: ", row.support),
+      row.support && small(namesSharedNeighbours(row) && "shared neighbours: ", row.support),
       row.recorded && small(`The input already holds this, under the evidence ${row.recorded}.`),
       row === open && opened,
     );

@@ -34,7 +34,7 @@ function colourLimit(values) {
 export function networkFigure(network, addressOfNode) {
   const [points, edges] = [pointsOf(network), rowsOf(network.edges)];
   const byId = new Map(points.map((point) => [point.id, point]));
-  const bothWays = edges.flatMap((edge) => [edge, { ...edge, source: edge.target, target: edge.source }]);
+  const bothWays = edges.flatMap((edge) => [edge, { ...edge, source: edge.target, target: edge.source, incoming: true }]);
   const edgesOf = groupBy(bothWays, (edge) => edge.source);
   const limit = colourLimit(network.edges.value);
   const line = ({ source, target, value }, look) => ({
@@ -50,7 +50,8 @@ export function networkFigure(network, addressOfNode) {
 
   const details = html("div", { class: "details", tabindex: -1 });
   const describe = (point, own, neighbours) => {
-    const neighbour = ({ target, value }) => [
+    const neighbour = ({ target, value, incoming }) => [
+      network.directed && html("span", { class: "small" }, incoming ? "from\u00a0" : "to\u00a0"),
       html("a", { href: addressOfNode(points[target].id) }, points[target].name),
       typeof value === "number" && html("span", { class: "small" }, `\u00a0${cellText(value)}`),
     ];
@@ -66,7 +67,7 @@ export function networkFigure(network, addressOfNode) {
   function select(id, moved) {
     const point = byId.get(id);
     const own = [...(edgesOf.get(point?.index) ?? [])].sort((a, b) => a.value - b.value);
-    const related = own.map((edge) => points[edge.target]);
+    const related = [...new Set(own.map((edge) => points[edge.target]))];
     const strong = network.value ? { width: 2.5 } : { width: 1.3, colour: INK };
     viewer.highlight({ selected: point ? [point] : [], related, lines: own.map((edge) => line(edge, strong)) });
     const hint = id === undefined ? "Select a node, here or in a table, to see its neighbours." : `${id} is not in this drawing.`;
