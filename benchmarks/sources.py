@@ -26,7 +26,6 @@ from benchmarks.labels import scored
 from benchmarks.yeast import FOLDER, INPUTS
 
 OPTIONS = {
-    "STRING": [],
     "weights": ["--weights=strength"],
     "networks": [f"--network={FOLDER / name}.txt.gz" for name in ("Costanzo-2016", "Hu-2007")],
     "hints": ["--hints"],
@@ -36,14 +35,11 @@ OPTIONS = {
     ],
 }
 FITS = [
-    ("auto", "weights+hints+networks"),
-    ("auto", "weights+sequences"),
-    ("auto", "weights+hints+networks+sequences"),
-    ("kernel-ridge", "STRING"),
     ("kernel-ridge", "weights"),
-    ("kernel-ridge", "weights+networks"),
     ("kernel-ridge", "weights+sequences"),
-    ("kernel-ridge", "weights+hints"),
+    ("auto", "weights+sequences"),
+    ("auto", "weights+hints+networks"),
+    ("auto", "weights+hints+networks+sequences"),
 ]
 
 
