@@ -33,6 +33,7 @@ def demo_like(groups, fit, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [p for p in PAGES if p.stem != "contributing" and blocks(p, "(?:sh|python)")],

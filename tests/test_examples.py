@@ -17,6 +17,7 @@ def run(tmp_path, monkeypatch):
     return script
 
 
+@pytest.mark.slow
 def test_biologist_gets_candidates_and_a_report(run, groups, tmp_path):
     found = run(
         "biologist.py", *(groups / f"{name}.tsv" for name in ("edges", "taxonomy", "annotations"))

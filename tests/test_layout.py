@@ -2,6 +2,8 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 import hyperbranch
 
 ROOT = Path(hyperbranch.__file__).parent
@@ -22,6 +24,7 @@ def imports(path, modules):
                 yield submodule if submodule in modules else node.module
 
 
+@pytest.mark.slow
 def test_no_modules_import_each_other_in_a_circle():
     modules = {
         ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(

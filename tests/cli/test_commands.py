@@ -20,6 +20,7 @@ HEADERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", HEADERS)
 def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, task):
     model = tmp_path / "model.hb"
@@ -35,6 +36,7 @@ def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, t
     assert {"007", "7", "NA"} < set(table.iloc[:, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", HEADERS)
 def test_exported_config_repeats_the_fit(cli, inputs, tmp_path, task):
     first, second = tmp_path / "first.hb", tmp_path / "second.hb"
@@ -52,6 +54,7 @@ def test_exported_config_repeats_the_fit(cli, inputs, tmp_path, task):
     assert cli("predict", first).out == cli("predict", second).out != ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "metric"), [("classes", "accuracy"), ("links", "auroc"), ("labels", "fmax")]
 )
@@ -105,6 +108,7 @@ def test_bad_input_exits_with_2_and_leaves_earlier_output(
     assert message in done.err
 
 
+@pytest.mark.slow
 def test_help_and_curvature_never_import_torch(groups):
     for words in ["--help"], ["curvature", groups / "edges.tsv"]:
         imports = subprocess.run(
@@ -117,6 +121,7 @@ def test_help_and_curvature_never_import_torch(groups):
         assert "torch" not in imports
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_curvature_run(start, write, tmp_path):
     edges = write(
         "dense.txt",
@@ -134,6 +139,7 @@ def test_ctrl_c_stops_a_long_curvature_run(start, write, tmp_path):
     assert not (tmp_path / "out.tsv").exists()
 
 
+@pytest.mark.slow
 def test_demo_prints_named_predictions_and_leaves_examples(cli, tmp_path):
     done = cli("demo", "-o", tmp_path, "--jobs", "1")
     assert "kiwi" in done.out

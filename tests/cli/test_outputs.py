@@ -115,6 +115,7 @@ def test_dash_is_standard_input_and_output(cli, monkeypatch):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_redirected_output_is_utf8_whatever_the_system_prefers(write):
     command = [sys.executable, "-m", "hyperbranch", "inspect", write("β.tsv", "α b\n")]
     windows = os.environ | {"PYTHONIOENCODING": "cp1252"}

@@ -53,6 +53,7 @@ def kill_in_a_write(words, writes):
     assert died.returncode == -signal.SIGKILL
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("job", "writes"), [("khgcn", 92), ("hime", 92), ("auto", 209)])
 def test_fit_killed_in_a_write_resumes_to_the_uninterrupted_result(
     cli, command, tmp_path, job, writes
@@ -64,6 +65,7 @@ def test_fit_killed_in_a_write_resumes_to_the_uninterrupted_result(
     assert not (tmp_path / "model.hb.checkpoints").exists()
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_earlier_model_and_a_checkpoint_that_only_its_own_fit_takes(
     cli, start, command, write, tmp_path
 ):
@@ -77,6 +79,7 @@ def test_ctrl_c_keeps_the_earlier_model_and_a_checkpoint_that_only_its_own_fit_t
     assert "other data" in cli(*words, "--nodes", write("more.txt", "stranger\n"), "--resume").err
 
 
+@pytest.mark.slow
 def test_full_disk_keeps_the_earlier_model(start, command, write):
     resource = pytest.importorskip("resource")
     model = write("model.hb", "earlier")

@@ -192,6 +192,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damaged_file_gives_a_result_or_an_input_error(write, name):
     (sample, read), rng, refused = SAMPLES[name], random.Random(0), 0
@@ -229,6 +230,7 @@ PAST_A_LIMIT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(write, start, name):
     resource = pytest.importorskip("resource")
@@ -268,6 +270,7 @@ def test_published_networks_have_their_known_counts(shared, name, least, nodes, 
     assert (graph.n_nodes, graph.n_edges) == (nodes, edges)
 
 
+@pytest.mark.slow
 def test_published_ontologies_and_sets_have_their_known_counts(shared):
     whole, process = (
         hb.read_taxonomy(shared / "yeast/go-basic.obo.gz", namespace=n)

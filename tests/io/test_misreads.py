@@ -365,6 +365,7 @@ def test_publishers_annotations_are_read_as_they_are(write, publisher):
     assert pairs(label(write("x.txt", PUBLISHED[publisher]))) == {("g1", "GO:1")}
 
 
+@pytest.mark.slow
 def test_human_phenotypes_match_by_symbol_and_by_number(shared):
     annotations = hb.read_annotations(shared / "formats/genes_to_phenotype.txt.gz")
     graph, taxonomy = hb.read_graph([("NAT2", "16")]), [("HP:0000007", "HP:0000001")]

@@ -20,6 +20,7 @@ def test_unequal_classes_get_a_measure_that_the_majority_cannot_win(sizes, measu
     assert choose_measure(classes, classes) == measure
 
 
+@pytest.mark.slow
 def test_curvature_groups_skip_nodes_without_edges_and_empty_groups():
     curvature = np.array([-0.5, -0.02, 0.01, -0.01, np.nan])
     groups = accuracy_by_curvature(np.zeros(5, int), np.array([0, 1, 0, 0, 1]), curvature)

@@ -21,6 +21,7 @@ from hyperbranch.tasks.plan import Plan
 KARATE = nx.karate_club_graph()
 
 
+@pytest.mark.slow
 def test_freshly_fitted_link_model_can_be_pickled(fit):
     model = fit("links", "boosted")
     expected = model.predict(top=2)

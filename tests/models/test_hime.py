@@ -54,6 +54,7 @@ def test_step_follows_the_exponential_map():
     np.testing.assert_allclose(points, expected)
 
 
+@pytest.mark.slow
 def test_roots_pass_autograds_gradients_to_weights_and_residuals():
     mixture, nodes = uniform_mixture(random_points(6), np.repeat([0, 1], 3)), np.arange(2)
     mixture.logits[:], mixture.residuals[:], pull = np.linspace(-1, 1, 6), 0.1, random_points(2)
@@ -94,6 +95,7 @@ def test_balancing_moves_idle_branches_and_an_unannotated_node_keeps_one(problem
     assert trainer.balance(np.random.default_rng(0)) == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_ball", [True, False])
 def test_nickel_kiela_step_is_the_riemannian_gradient(on_ball):
     ball, rate = random_points(3), 1e-6

@@ -8,6 +8,7 @@ from hyperbranch.models.registry import METHODS
 EVERY = [(task, method) for task in METHODS for method in ["auto", *METHODS[task]]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "method"), EVERY)
 def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task, method):
     model = fit(task, method)
@@ -18,44 +19,7 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
     pd.testing.assert_frame_equal(fit(task, method, model.config).predict(), predictions)
 
 
-@pytest.mark.parametrize(
-    ("task", "method", "least"),
-    [
-        *(
-            ("classes", name, 0.85)
-            for name in ("khgcn", "gcn", "gat", "lgcn", "logistic", "label-propagation")
-        ),
-        *(("classes", name, 0.5) for name in ("mlp", "boosted")),
-        *(
-            ("links", name, 0.7)
-            for name in (
-                "khgcn",
-                "hgcn",
-                "hyp",
-                "hime",
-                "euhime",
-                "rhime",
-                "poincare",
-                "lorentz",
-                "boosted",
-            )
-        ),
-        *(
-            ("labels", name, 0.7)
-            for name in ("khime", "poincare", "vote", "spectral", "kernel-ridge")
-        ),
-    ],
-)
-def test_method_finds_the_planted_groups(fit, task, method, least):
-    trains = "epochs" in METHODS[task][method].model.settings_class.model_fields
-    assert (
-        fit(
-            task, method, {"epochs": 25 if method == "khime" else 100} if trains else {}
-        ).scores.iloc[0, 1]
-        >= least
-    )
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "method", "change"),
     [
@@ -86,6 +50,7 @@ def test_each_part_changes_the_result(fit, task, method, change):
     assert not np.array_equal(usual, changed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "method"), [("classes", "khgcn"), ("links", "rhime"), ("labels", "khime")]
 )
@@ -94,6 +59,7 @@ def test_patience_stops_training(fit, task, method):
     assert len(model.fitted.members[0].model.curves()["loss"]) < 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", METHODS)
 def test_row_order_changes_nothing(fit, groups, task):
     rows = pd.read_csv(groups / "edges.tsv", sep="\t", dtype=str, keep_default_na=False)

@@ -25,7 +25,7 @@ FLOORS = {"classes": 0.8, "links": 0.7, "labels": 0.8}
 LOWER_FLOORS = {("labels", "hime"): 0.6, ("links", "sgc", "hubs"): 0.55}
 """HIME gives each known label a branch of its own, so it learns little of a label's siblings.
 SGC's symmetric weights carry a hub far from its neighbours."""
-EPOCHS = {"khime": 25, "node2vec": 5, "euhime": 100, "euc": 200}
+EPOCHS = {"khime": 25, "node2vec": 5, "euhime": 100, "euc": 200, "hyp": 200}
 """The other methods take 60."""
 SKIPPED = {
     ("classes", "majority"),

@@ -118,6 +118,7 @@ def papers_formula(layer, x, edges, curvature):
     return (w_kappa * curv + w_alpha * attention) / (w_kappa + w_alpha) @ h
 
 
+@pytest.mark.slow
 def test_curvatt_and_its_first_two_derivatives_follow_the_papers_formula(karate):
     x, edges, curvature = karate
     x, curvature = (0.3 * x).double().requires_grad_(), curvature.double().requires_grad_()

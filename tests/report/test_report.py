@@ -128,6 +128,7 @@ def test_page_says_what_each_source_adds(fit, page_of):
     assert "sourceMRRFmax network+0.040+0.100 <text>no weight-0.002" in words
 
 
+@pytest.mark.slow
 def test_large_page_details_fewer_nodes_and_keeps_every_labels_candidates(
     fit, page_of, tmp_path, monkeypatch
 ):

@@ -198,6 +198,7 @@ def test_jobs_and_row_order_change_nothing(hubby, monkeypatch, weights):
     assert_array_equal(values(backwards, jobs=3)[::-1], alone)
 
 
+@pytest.mark.slow
 def test_script_needs_no_main_guard_and_no_torch(start, tmp_path):
     (tmp_path / "star.py").write_text(
         "import sys, hyperbranch as hb\n"

@@ -48,6 +48,7 @@ def client(start, tmp_path):
         yield connected
 
 
+@pytest.mark.slow
 def test_cluster_gives_the_local_results(client, cli, inputs, fit):
     address, edges = client.scheduler.address, inputs["links"][1]
     assert cli("curvature", edges, "--cluster", address).out == cli("curvature", edges).out != ""
@@ -63,6 +64,7 @@ def test_cluster_gives_the_local_results(client, cli, inputs, fit):
     )
 
 
+@pytest.mark.slow
 def test_worker_killed_in_mid_run_changes_nothing(client, monkeypatch):
     monkeypatch.setattr(adjacency, "BLOCK_WORK", 1e5)
     graph = hb.Graph.from_networkx(nx.powerlaw_cluster_graph(2000, 8, 0.5, seed=0))

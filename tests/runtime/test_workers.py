@@ -29,6 +29,7 @@ def torchrun(start, inputs, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_job_resumes_after_a_lost_worker_and_one_rank_saves(torchrun, tmp_path):
     job = torchrun(
         "classes",
@@ -43,6 +44,7 @@ def test_job_resumes_after_a_lost_worker_and_one_rank_saves(torchrun, tmp_path):
     assert hb.load(tmp_path / "model.hb").scores["accuracy"][0] > 0.85
 
 
+@pytest.mark.slow
 def test_khime_trains_on_two_workers(torchrun, tmp_path):
     job = torchrun("labels", "--method khime --set epochs=20")
     told = job.communicate()[1]

@@ -11,6 +11,7 @@ def table(name):
     return pd.read_csv(TARGET / f"{name}.tsv.gz", sep="\t", keep_default_na=False)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not wordnet.FOLDER.is_dir(), reason="wordnet-base is not installed")
 def test_script_rebuilds_the_bundled_files(tmp_path):
     build(tmp_path)

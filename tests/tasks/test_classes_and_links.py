@@ -22,6 +22,7 @@ def classes(groups):
     return table.assign(split=np.repeat(["train", "train", "validation", "test"], 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "split", "settings"),
     [("auto", "test", BRIEF), ("khgcn", "validation", {"epochs": 1})],
@@ -35,6 +36,7 @@ def test_held_out_classes_are_never_trained_on(graph, classes, method, split, se
     assert first["class"].tolist() == second["class"].tolist()
 
 
+@pytest.mark.slow
 def test_two_nodes_a_class_are_enough():
     karate = nx.karate_club_graph()
     clubs = dict(karate.nodes(data="club"))
@@ -52,6 +54,7 @@ def test_evaluation_of_classes_reports_accuracy_by_curvature(graph, classes):
     assert {"accuracy", "macro_f1", "accuracy_negative"} < set(runs)
 
 
+@pytest.mark.slow
 def test_best_links_are_the_best_of_all_missing_pairs(fit, graph):
     model, network = fit("links"), graph.to_networkx()
     pairs = [("n5", other) for other in nx.non_neighbors(network, "n5")]
@@ -123,6 +126,7 @@ def test_tuning_does_no_worse_than_the_defaults_and_its_config_repeats_it(fit, t
     pd.testing.assert_frame_equal(fit(task, method, tuned.config).predict(), tuned.predict())
 
 
+@pytest.mark.slow
 def test_setting_goes_to_the_methods_that_have_it_and_is_never_lost(graph):
     settings = {"epochs": 2, "burn_in": 1, "lorentz": {"dim": 3}}
     runs = hb.evaluate("links", graph, methods="auto,lorentz", settings=settings, seeds=np.int64(1))
@@ -169,6 +173,7 @@ def test_fit_shows_what_each_source_adds_and_keeps_those_that_add(task, write, t
         assert table["support"].str.contains("an edge in useful.tsv").tolist() == expected
 
 
+@pytest.mark.slow
 def test_random_text_gets_no_weight_for_classes(graph, groups, classes, caplog):
     words = np.random.default_rng(0).integers(30, size=(graph.n_nodes, 6))
     text = {

@@ -46,6 +46,7 @@ def test_npz_and_word2vec_hold_the_tables_vectors(fit, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "x.npz")["vectors"], table.loc[:, "x0":])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "more"), [("classes", {"class", "class_source"}), ("labels", set())]
 )

@@ -66,6 +66,7 @@ def test_one_bulk_date_falls_back_on_the_random_split_and_says_so(given, dated, 
             hb.LabelPredictor("vote").fit(**given, annotations=rows, split="date")
 
 
+@pytest.mark.slow
 def test_later_release_scores_what_it_adds_and_keeps_the_training_rows(given, dated, caplog):
     later = dated.drop(columns="date")
     run = {"methods": "vote", "seeds": 1, "annotations": later[:200], **given}
@@ -83,6 +84,7 @@ def test_later_release_scores_what_it_adds_and_keeps_the_training_rows(given, da
         hb.evaluate("labels", later=later[:200], **run)
 
 
+@pytest.mark.slow
 def test_evaluate_prints_one_row_a_method_on_a_terminal_alone(cli, inputs, monkeypatch):
     command = "evaluate", *inputs["labels"], "--method", "vote", "--seeds", 1
     assert cli(*command).out.startswith("method\tmetric\tmean\tstd\tseconds\n")

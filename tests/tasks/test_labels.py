@@ -40,6 +40,7 @@ def tables(groups):
     }
 
 
+@pytest.mark.slow
 def test_all_labels_are_those_outside_the_closure_and_no_root(model, tables):
     found = model.predict(top="all")
     assert found.columns.tolist() == COLUMNS
@@ -82,6 +83,7 @@ def test_best_nodes_of_a_label_agree_with_the_best_labels_of_the_nodes(model):
     np.testing.assert_allclose(found["probability"], expected["probability"], rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "khime", "vote", "spectral"])
 def test_new_node_takes_after_its_neighbours_without_a_refit(fit, method):
     edges = [
@@ -103,12 +105,14 @@ def test_questions_that_have_no_answer_say_why(model, fit):
         fit("labels", "hime").predict(new_edges=[("x", "n4")])
 
 
+@pytest.mark.slow
 def test_auto_prints_what_it_compared_and_is_calibrated(fit, caplog):
     with caplog.at_level(logging.DEBUG, "hyperbranch"):
         model = fit("labels")
     assert model.scores["method"].tolist() == [
         "auto",
         "khime",
+        "kernel-ridge",
         "frequency",
         "vote",
         "spectral",
@@ -127,6 +131,7 @@ def test_tiny_data_gets_a_default_and_says_so(caplog):
     assert model.predict(["b"])["label"].tolist() == ["x", "y"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["vote", "spectral"])
 def test_evaluation_agrees_with_cafaeval_and_with_ranks_by_hand(tables, tmp_path, method):
     graph, taxonomy, annotations = (

@@ -31,6 +31,7 @@ def among(table, pairs):
     return np.array([frozenset(pair) in wanted for pair in table[ENDS].values])
 
 
+@pytest.mark.slow
 def test_reported_recall_and_mrr_are_those_of_the_lists_that_predict_gives(split):
     graph, hidden = split
     model = hb.LinkPredictor("resource-allocation").fit(graph, validation=hidden)

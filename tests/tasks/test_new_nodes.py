@@ -46,6 +46,7 @@ def test_new_nodes_get_links_within_their_groups(fit, arrival, method):
     assert (group(table["source"]) == group(table["target"])).mean() > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "method"), [("classes", "logistic"), ("links", "boosted")])
 def test_new_nodes_need_features_just_when_the_fit_had_them(fit, arrival, task, method):
     edges = arrival.new["new_edges"]
