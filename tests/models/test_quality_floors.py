@@ -22,9 +22,8 @@ TAXONOMY = hb.read_taxonomy(
 LEAVES = np.flatnonzero(TAXONOMY.depth == 2).reshape(4, 3)
 FLOORS = {"classes": 0.8, "links": 0.7, "labels": 0.8}
 """Of accuracy, where chance is 0.25, and of AUROC."""
-LOWER_FLOORS = {("labels", "hime"): 0.6, ("links", "sgc", "hubs"): 0.55}
-"""HIME gives each known label a branch of its own, so it learns little of a label's siblings.
-SGC's symmetric weights carry a hub far from its neighbours."""
+LOWER_FLOORS = {("labels", "hime"): 0.6}
+"""HIME gives each known label a branch of its own, so it learns little of a label's siblings."""
 EPOCHS = {"khime": 25, "node2vec": 5, "euhime": 100, "euc": 200, "hyp": 200}
 """The other methods take 60."""
 SKIPPED = {
@@ -86,8 +85,7 @@ def quality(task, method, shape, **changes):
     ],
 )
 def test_method_finds_the_planted_groups(task, method, shape):
-    floor = LOWER_FLOORS.get((task, method, shape)) or LOWER_FLOORS.get((task, method))
-    assert quality(task, method, shape) >= (floor or FLOORS[task])
+    assert quality(task, method, shape) >= LOWER_FLOORS.get((task, method), FLOORS[task])
 
 
 @pytest.mark.slow

@@ -67,7 +67,10 @@ def deeper(problem: ClassProblem, settings: GnnClassSettings) -> list[GnnClassSe
 
 def for_links(problem: LinkProblem, settings: GnnLinkSettings) -> GnnLinkSettings:
     graph = problem.graph
-    recipe: dict[str, Any] = {"hops": 2, "skip": "add"}
+    # Symmetric weights lengthen a hub's vector, which carries it away from its neighbours unless
+    # the skip connection has weights of its own.
+    is_symmetric = settings.aggregation == "degree" and not settings.centroid
+    recipe: dict[str, Any] = {"hops": 2, "skip": "linear" if is_symmetric else "add"}
     if graph.features is None:
         recipe |= {"weight_decay": 1e-3, "edge_dropout": 0.3}
     elif is_sparse(graph.features) and graph.n_edges > 20 * graph.features.shape[1]:
