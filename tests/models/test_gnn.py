@@ -230,7 +230,7 @@ def test_masking_lifts_gcn_from_below_chance_on_a_tree(shared):
     graph = hb.read_graph(shared / "disease/edges.tsv", features=shared / "disease/features.tsv")
     problem, test = LinkProtocol.read(graph).split(0)
     found = []
-    for given in {}, {"edge_masking": 0}:
+    for given in {"skip": "add"}, {"skip": "add", "edge_masking": 0}:
         model = GnnLinks.fit(
             problem, parse_settings("links", "gcn", given | {"epochs": 200}), Run()
         )

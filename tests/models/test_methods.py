@@ -15,7 +15,9 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
     predictions = model.predict()
     assert predictions["probability"].between(0, 1).all()
     model.save(tmp_path / "model.hb")
-    pd.testing.assert_frame_equal(hb.load(tmp_path / "model.hb").predict(), predictions)
+    loaded = hb.load(tmp_path / "model.hb")
+    loaded.jobs = model.jobs  # the number of threads changes how BLAS rounds
+    pd.testing.assert_frame_equal(loaded.predict(), predictions)
     pd.testing.assert_frame_equal(fit(task, method, model.config).predict(), predictions)
 
 
