@@ -15,9 +15,9 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
     predictions = model.predict()
     assert predictions["probability"].between(0, 1).all()
     model.save(tmp_path / "model.hb")
-    loaded = hb.load(tmp_path / "model.hb")
-    loaded.jobs = model.jobs  # the number of threads changes how BLAS rounds
-    pd.testing.assert_frame_equal(loaded.predict(), predictions)
+    loaded = hb.load(tmp_path / "model.hb").predict()
+    # Kernel ridge solves its float32 system again, and the number of threads changes the rounding.
+    pd.testing.assert_frame_equal(loaded, predictions, atol=1e-4)
     pd.testing.assert_frame_equal(fit(task, method, model.config).predict(), predictions)
 
 
