@@ -31,6 +31,7 @@ def test_network_scientist_gets_curvature_in_networkx(run, tmp_path):
     assert nx.read_graphml(tmp_path / "karate.graphml").edges["0", "31"]["curvature"] < 0
 
 
+@pytest.mark.slow
 def test_researchers_model_learns(run):
     found = run("researcher.py")
     assert found["right"].float().mean() > 0.6

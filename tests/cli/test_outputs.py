@@ -96,6 +96,7 @@ def test_suffix_of_no_known_format_gets_a_table(cli, write):
     assert Path("x.dat").read_text() == "source\ttarget\tcurvature\na\tb\t1.0\n"
 
 
+@pytest.mark.slow
 def test_evaluate_writes_json_to_a_json_file(cli, groups):
     cli(
         "evaluate",

@@ -89,6 +89,7 @@ def test_checkpoint_is_not_taken_for_a_model(tmp_path):
         read(tmp_path / "m.hb")
 
 
+@pytest.mark.slow
 def test_archive_that_unpacks_past_the_limit_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "m.hb", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("manifest.json", bytes(2**27))

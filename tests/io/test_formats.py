@@ -249,10 +249,12 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(write, sta
     assert "limit" in message or "entities" in message
 
 
+@pytest.mark.slow
 def test_chain_of_5000_terms_is_within_the_limits(write):
     assert hb.read_taxonomy(write("chain.tsv", chain(4_999))).ancestors.nnz == 5_000 * 5_001 // 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least", "nodes", "edges"),
     [

@@ -45,6 +45,7 @@ def random_bytes(rng):
     return "\n".join(map(separator.join, rows)).encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", READERS)
 def test_any_bytes_give_a_result_or_an_input_error(write, name):
     rng, refused = random.Random(name), 0
@@ -84,6 +85,7 @@ def mutated(content, rng):
     return "".join(parts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", VALID)
 def test_valid_file_with_a_few_slips_gives_a_result_or_an_input_error(write, name):
     """Random bytes seldom get past a format's first line, and these do."""
@@ -114,6 +116,7 @@ def random_table(rng):
     return text.getvalue().encode(), weights
 
 
+@pytest.mark.slow
 def test_table_in_any_dialect_reads_back_the_same(write):
     for seed in range(300):
         content, expected = random_table(random.Random(seed))

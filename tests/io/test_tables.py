@@ -90,6 +90,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("habit", AS_SAVED)
 @pytest.mark.parametrize("table", TABLES)
 def test_table_as_people_save_it_gives_the_clean_result(write, table, habit):

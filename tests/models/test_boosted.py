@@ -74,6 +74,7 @@ def test_own_class_never_reaches_a_nodes_inputs():
         assert not changed[node]
 
 
+@pytest.mark.slow
 def test_boosted_learns_a_class_that_only_the_neighbours_features_tell():
     network, rng = nx.random_regular_graph(3, 400, seed=0), np.random.default_rng(0)
     features = rng.normal(size=(400, 2))

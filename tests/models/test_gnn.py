@@ -64,12 +64,14 @@ def test_blocks_and_full_samples_give_the_full_batch(graph, monkeypatch, aggrega
     torch.testing.assert_close(z[rows], whole[nodes])
 
 
+@pytest.mark.slow
 def test_large_graph_switches_to_mini_batches_with_a_notice(fit, monkeypatch, caplog):
     monkeypatch.setattr(defaults, "LARGE", 100)
     fit("links", "khgcn")
     assert "mini-batches" in caplog.text
 
 
+@pytest.mark.slow
 def test_mini_batches_learn_the_classes(fit):
     assert fit("classes", "khgcn", {"batch_size": 16, "neighbours": 3}).scores["accuracy"][0] > 0.85
 

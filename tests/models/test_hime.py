@@ -23,6 +23,7 @@ def random_points(count):
     return BALL.exp0(torch.tensor(np.random.default_rng(0).normal(0, 0.4, (count, 4)))).numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flat", "is_a", "n_branches"), [(False, 0.0, 3), (False, 1.0, 1), (True, 0.0, 3)]
 )
@@ -47,6 +48,7 @@ def test_gradients_by_hand_are_autograds(flat, is_a, n_branches):
     np.testing.assert_allclose(found, free.grad, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_step_follows_the_exponential_map():
     points, tangents = random_points(6), np.random.default_rng(1).normal(0, 0.03, (6, 4))
     expected = BALL.exp(torch.tensor(points), torch.tensor(tangents))

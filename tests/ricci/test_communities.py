@@ -17,6 +17,7 @@ def groups(table):
     return table.groupby("community")["node"].agg(set).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_planted_groups_are_found(algorithm):
     planted = nx.planted_partition_graph(6, 30, 0.4, 0.015, seed=0)

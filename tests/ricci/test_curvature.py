@@ -26,6 +26,7 @@ def test_ollivier_equals_a_linear_programme(hubby, by_linear_programme, alpha, w
         assert_allclose(edge_curvature(graph, alpha=alpha), expected, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", ["ignore", "strength"])
 @pytest.mark.parametrize("hub_degree", [2, 8, 256])
 def test_tabulated_hubs_and_a_small_workspace_change_nothing(

@@ -46,6 +46,7 @@ def test_directed_curvature_equals_a_linear_programme(monkeypatch, alpha, table_
         assert_allclose(found["curvature"], [*by_definition(graph, alpha, weights)], atol=1e-9)
 
 
+@pytest.mark.slow
 def test_bitsets_and_the_general_solver_agree_on_dense_and_sparse_networks(monkeypatch):
     plain = [nx.gnp_random_graph(8 + 3 * n, 0.8 / (1 + n % 9), n, directed=True) for n in range(30)]
     graph = nx.disjoint_union_all(plain)

@@ -48,6 +48,7 @@ def test_two_nodes_a_class_are_enough():
     np.testing.assert_allclose(model.predict(top="all").groupby("node")["probability"].sum(), 1)
 
 
+@pytest.mark.slow
 def test_evaluation_of_classes_reports_accuracy_by_curvature(graph, classes):
     runs = hb.evaluate("classes", graph, classes=classes, methods="gcn", settings=BRIEF, seeds=2)
     assert runs[["method", "seed"]].values.tolist()[:3] == [["gcn", 0], ["gcn", 1], ["logistic", 0]]
@@ -116,6 +117,7 @@ def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_
     assert "Passing over boosted" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "method"), [("classes", "gcn"), ("links", "khgcn"), ("labels", "ease")]
 )

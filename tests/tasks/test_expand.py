@@ -55,6 +55,7 @@ def noise():
     return edges_of(0.03, seed=1)
 
 
+@pytest.mark.slow
 def test_rest_of_the_group_tops_the_ranking_and_no_hub_does(graph):
     table = hb.expand(graph, {"a": group(0), "b": group(1)}, top=10)
     assert list(table) == COLUMNS
@@ -102,6 +103,7 @@ def test_random_lists_score_their_chance_and_seldom_pass(graph):
     assert sum(each.is_coherent for each in found) <= 4
 
 
+@pytest.mark.slow
 def test_choice_among_many_useless_methods_does_not_inflate_list_ap():
     rng = np.random.default_rng(0)
     scores = rng.random((40, 60, 1), np.float32)

@@ -11,6 +11,7 @@ from hyperbranch.geometry import Lorentz, Poincare
 from hyperbranch.io.write import write_table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("coordinates", ["ball", "hyperboloid", "tangent"])
 @pytest.mark.parametrize("space", ["poincare", "lorentz"])
 def test_exported_points_have_the_models_distances(fit, tmp_path, space, coordinates):

@@ -141,6 +141,7 @@ def test_only_a_hidden_layer_learns_an_interaction():
     assert linear < 0.65 < 0.9 < deeper
 
 
+@pytest.mark.slow
 def test_taxon_filters_the_test_table_too(cli, inputs, write):
     test = write("test.tsv", "node\tlabel\ttaxon\nn4\tg1.0\t9606\nn5\tg2.0\t10090\n")
     options = "--test", test, "--taxon", 9606, "--method", "vote", "--seeds", 1

@@ -55,6 +55,7 @@ def test_all_labels_are_those_outside_the_closure_and_no_root(model, tables):
         assert set(rows["known_labels"]) == {len(own)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "hime", "spectral", "ease"])
 def test_parent_is_never_less_likely_than_its_child(fit, tables, method):
     chances = (
@@ -66,6 +67,7 @@ def test_parent_is_never_less_likely_than_its_child(fit, tables, method):
         assert not (chances[parent] < chances[child]).any()
 
 
+@pytest.mark.slow
 def test_support_names_real_neighbours_that_have_the_label(model, tables):
     edges, annotations = set(map(frozenset, tables["edges"].values)), tables["annotations"]
     for row in model.predict(top=1).itertuples():

@@ -84,6 +84,7 @@ def test_prior_shifts_the_odds_of_pairs_and_that_of_all_non_edges_gives_the_list
     np.testing.assert_allclose(found, ranked["probability"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nodes", [None, ["n5", "n9", "007"]])
 @pytest.mark.parametrize("count", [1, 40, 600, 10**6])
 def test_best_gives_the_likeliest_pairs_and_each_once(fit, nodes, count):

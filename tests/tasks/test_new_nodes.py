@@ -32,6 +32,7 @@ def arrival(groups):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "khgcn", "logistic", "boosted", "label-propagation"])
 def test_new_nodes_get_their_classes(fit, arrival, method):
     table = fit("classes", method, graph=arrival.graph).predict(**arrival.new)
@@ -39,6 +40,7 @@ def test_new_nodes_get_their_classes(fit, arrival, method):
     assert (table["class"] == np.array(list("abcd"))[group(table["node"])]).mean() > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "boosted", "pagerank"])
 def test_new_nodes_get_links_within_their_groups(fit, arrival, method):
     table = fit("links", method, graph=arrival.graph).predict(top=3, **arrival.new)
@@ -70,6 +72,7 @@ def test_method_that_cannot_take_new_nodes_says_so(fit, arrival):
         fit("links", "poincare", graph=arrival.graph).predict(**arrival.new)
 
 
+@pytest.mark.slow
 def test_member_that_cannot_take_new_nodes_leaves_the_blend_with_a_warning(
     fit, arrival, caplog, tmp_path
 ):
