@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.ensemble.stacking import balancing_weights, deviations, logistic_regression
+from hyperbranch.ensemble.logistic import logistic_regression
+from hyperbranch.ensemble.stacking import balancing_weights, deviations
 
 _LEAST_SLOPE = 1e-3
 """In log odds per standard deviation of the scores. A slope above 0 keeps their order."""

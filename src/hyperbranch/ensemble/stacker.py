@@ -7,6 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.ensemble.stacking import deviations
@@ -64,7 +65,9 @@ class Stacker(Stored, stored_as="Stacker"):
             return value + penalties @ values**2 / 2, gradient + penalties * values
 
         options = {"maxiter": _ITERATIONS, "ftol": 1e-6}
-        found = unpack(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
+        with threadpool_limits(1, "blas"):  # NumPy's and SciPy's pools would fight for the cores
+            best = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+        found = unpack(best)
         weights = (found.weights / scales).astype(np.float32)
         return cls(weights, (found.biases - weights @ means).astype(np.float32), found.output)
 

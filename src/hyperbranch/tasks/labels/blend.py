@@ -87,11 +87,13 @@ class ExactCalibration(Stored, stored_as="ExactCalibration"):
     def __call__(self, scores: Array, covariates: Array) -> Array:
         return self.calibration(scores + covariates @ self.offset_weights)
 
+    def shifted(self, scores: Array, covariates: Array) -> Array:
+        """(nodes, labels) scores, each with its node's offset."""
+        return scores + covariates @ self.offset_weights[:, None]
+
     def on_scale_of(self, other: Calibration, scores: Array, covariates: Array) -> Array:
         """For (nodes, labels) scores, the values to which `other` gives the same probabilities."""
-        return self.calibration.on_scale_of(
-            other, scores + covariates @ self.offset_weights[:, None]
-        )
+        return self.calibration.on_scale_of(other, self.shifted(scores, covariates))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from hyperbranch.data.stored import Array
 from hyperbranch.ensemble.calibration import Calibration, cross_calibrated
-from hyperbranch.ensemble.stacking import deviations, logistic_regression
+from hyperbranch.ensemble.logistic import logistic_regression
+from hyperbranch.ensemble.stacking import deviations
 from hyperbranch.metrics.calibration import Reliability, reliability
 from hyperbranch.metrics.labels import SHORTLIST
 from hyperbranch.metrics.ranking import top_k
@@ -107,9 +108,9 @@ def _exact_log_odds(scorer: LabelScorer, nodes: Array, exact: ExactCalibration) 
     parts = [np.empty(0)]
     for block in scorer.blocks(nodes):
         scores = np.where(scorer.unused, -np.inf, block.scores).astype(float)
-        scores = np.take_along_axis(scores, top_k(scores, SHORTLIST), 1)
-        scores += block.covariates @ exact.offset_weights[:, None]
-        parts.append(exact.calibration.log_odds(scores[scores > -np.inf]))
+        best = np.take_along_axis(scores, top_k(scores, SHORTLIST), 1)
+        best = exact.shifted(best, block.covariates)
+        parts.append(exact.calibration.log_odds(best[best > -np.inf]))
     return np.concatenate(parts)
 
 
