@@ -12,7 +12,9 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # test processes share the cores
+# Test processes share the cores, so their threads must not spin while they wait.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 # A job that a script puts in the background ignores Ctrl-C, and its children would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -59,6 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit with 2 for bad input, 1 when the machine fails us, and 130 for Ctrl-C."""
     # Threads that spin while they wait make a fit ten times slower on a machine that is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # they spin for 2¹⁶ cycles, not 2²⁸
     for stream in sys.stdout, sys.stderr:  # Windows would encode redirected output as cp1252
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
