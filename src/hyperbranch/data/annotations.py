@@ -21,6 +21,7 @@ from hyperbranch.data.ids import (
     map_distinct,
     no_overlap,
     objects,
+    unique_keys,
 )
 from hyperbranch.data.matching import SEVERAL, find_genes, with_symbols
 from hyperbranch.data.problems import LabelProblem, SetAside
@@ -311,5 +312,5 @@ def _check_size(summary: InputSummary, taxonomy: Taxonomy, labels: Array) -> Non
 
 
 def _ones(keys: Array, shape: tuple[int, int]) -> csr_array:
-    rows, columns = (part.astype(np.int32) for part in np.divmod(np.unique(keys), shape[1]))
+    rows, columns = (part.astype(np.int32) for part in np.divmod(unique_keys(keys), shape[1]))
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)

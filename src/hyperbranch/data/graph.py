@@ -11,7 +11,15 @@ from hyperbranch.data import adapters
 from hyperbranch.data.building import EdgeRows, Origin, simplify
 from hyperbranch.data.building import Weighting as Weighting
 from hyperbranch.data.features import FeatureEncoding, arrange_features, fit_encoding, row_ids
-from hyperbranch.data.ids import UNKNOWN, find, lookalike_notice, no_overlap, number_ids, pair_keys
+from hyperbranch.data.ids import (
+    UNKNOWN,
+    find,
+    is_among,
+    lookalike_notice,
+    no_overlap,
+    number_ids,
+    pair_keys,
+)
 from hyperbranch.data.sources import Source, place_rows
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.data.summary import InputSummary, counted
@@ -127,7 +135,7 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
             position, weights = position.repeat(2), None if weights is None else weights.repeat(2)
         elif given is not None:  # nodes may have been added since, or edges removed
             edges = find(given.ids, self.ids)[given.edges]
-            kept = np.isin(pair_keys(edges, self.n_nodes), pair_keys(self.edges, self.n_nodes))
+            kept = is_among(pair_keys(edges, self.n_nodes), pair_keys(self.edges, self.n_nodes))
             edges, position, flipped = edges[kept], given.position[kept], given.flipped[kept]
             weights = None if weights is None or given.weights is None else given.weights[kept]
         edges = np.where(flipped[:, None], edges[:, ::-1], edges)

@@ -79,6 +79,12 @@ def unique_keys(keys: Array) -> Array:
     return np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
 
 
+def is_among(keys: Array, others: Array) -> Array:
+    """`np.isin` for keys, without its slow call of `np.unique`."""
+    others = np.append(np.sort(others), -1)
+    return others[np.searchsorted(others[:-1], keys)] == keys
+
+
 def pair_keys(pairs: Array, n_nodes: int) -> Array:
     """One integer a pair, the same in either direction. Those of `Graph.edges` are sorted."""
     first, second = pairs.T

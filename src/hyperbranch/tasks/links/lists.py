@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperbranch.data.ids import pair_keys, unique_keys
+from hyperbranch.data.ids import is_among, pair_keys, unique_keys
 from hyperbranch.data.problems import LinkProblem, Pairs
 from hyperbranch.data.splits import NO_PAIRS, is_edge
 from hyperbranch.data.stored import Array
@@ -103,8 +103,8 @@ class HeldOutLists:
         favoured = self._favoured(list(models.values()))
         keys = unique_keys(np.concatenate([favoured, self._links, self._random]))
         pairs = np.column_stack(np.divmod(keys, graph.n_nodes)).astype(np.int32)
-        linked, is_favoured = _is_among(keys, self._links), _is_among(keys, favoured)
-        is_known = _is_among(pair_keys(pairs, graph.n_nodes), pair_keys(self._known, graph.n_nodes))
+        linked, is_favoured = is_among(keys, self._links), is_among(keys, favoured)
+        is_known = is_among(pair_keys(pairs, graph.n_nodes), pair_keys(self._known, graph.n_nodes))
         kept = linked | ~(is_known | is_edge(graph, pairs) | (pairs[:, 0] == pairs[:, 1]))
         chance_drawn = 1 - (1 - 1 / graph.n_nodes) ** _RANDOM_TARGETS
         asked = np.concatenate([self._held_out.nodes, pairs[kept]])
@@ -138,7 +138,7 @@ class HeldOutLists:
         n = self._problem.graph.n_nodes
         keys, scores = self._scored.get(model, (np.empty(0, np.int64), np.empty(0)))
         wanted = pair_keys(pairs, n)
-        if len(fresh := unique_keys(wanted[~_is_among(wanted, keys)])):
+        if len(fresh := unique_keys(wanted[~is_among(wanted, keys)])):
             ends = np.column_stack(np.divmod(fresh, n)).astype(np.int32)
             scores = np.append(scores, score_pairs(self._problem, model, ends, self._jobs))
             keys, order = np.unique(np.append(keys, fresh), return_index=True)
@@ -147,9 +147,3 @@ class HeldOutLists:
 
     def _keys(self, pairs: Array) -> Array:
         return pairs[:, 0].astype(np.int64) * self._problem.graph.n_nodes + pairs[:, 1]
-
-
-def _is_among(keys: Array, others: Array) -> Array:
-    """`np.isin` for keys, without its slow call of `np.unique`."""
-    others = np.append(np.sort(others), -1)
-    return others[np.searchsorted(others[:-1], keys)] == keys
