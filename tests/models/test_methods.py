@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import hyperbranch as hb
 from hyperbranch.models.registry import METHODS
+from hyperbranch.tasks.labels import predictor
 
 EVERY = [(task, method) for task in METHODS for method in ["auto", *METHODS[task]]]
 
@@ -15,9 +17,9 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
     predictions = model.predict()
     assert predictions["probability"].between(0, 1).all()
     model.save(tmp_path / "model.hb")
-    loaded = hb.load(tmp_path / "model.hb").predict()
-    # Kernel ridge solves its float32 system again, and the number of threads changes the rounding.
-    pd.testing.assert_frame_equal(loaded, predictions, atol=1e-4)
+    loaded = hb.load(tmp_path / "model.hb")
+    loaded.jobs = model.jobs  # the number of threads changes how kernel ridge's solution rounds
+    pd.testing.assert_frame_equal(loaded.predict(), predictions)
     pd.testing.assert_frame_equal(fit(task, method, model.config).predict(), predictions)
 
 
@@ -78,3 +80,14 @@ def test_unknown_setting_lists_the_known_ones():
 def test_job_that_cannot_fit_is_refused_at_the_start_with_the_mend(fit):
     with pytest.raises(hb.InputError, match=r"GB of memory.*dim"):
         fit("links", "khgcn", {"dim": 10**9})
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_predict_keeps_to_the_models_jobs(fit, monkeypatch, jobs):
+    model, threads = fit("labels", "frequency"), []
+    model.jobs, rank = jobs, predictor.rank
+    monkeypatch.setattr(
+        predictor, "rank", lambda *all: threads.append(torch.get_num_threads()) or rank(*all)
+    )
+    model.predict()
+    assert threads == [jobs]

@@ -61,7 +61,6 @@ def predict(
     """Rank a model's missing classes, links or labels."""
     from hyperbranch.io.write import write_table
     from hyperbranch.io.write_cafa import write_cafa
-    from hyperbranch.runtime.hardware import limited_threads
     from hyperbranch.runtime.parallel import count_jobs
 
     check_output(context)
@@ -93,6 +92,5 @@ def predict(
         if estimator.task != "labels":
             raise InputError(f"{model} predicts {estimator.task}, and CAFA's table holds labels")
         asked.setdefault("by", "probability")
-    with limited_threads(estimator.jobs):
-        table = estimator.predict(nodes, **asked)
+    table = estimator.predict(nodes, **asked)
     (write_cafa if layout == "cafa" else write_table)(table, output)

@@ -1,11 +1,12 @@
 """What the three estimators share: their options, their checkpoints and their outputs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import wraps
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import pandas as pd
 
@@ -31,6 +32,8 @@ from hyperbranch.training.run import Run
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+Predict = TypeVar("Predict", bound=Callable[..., pd.DataFrame])
 
 
 class Estimator(Generic[P, M, B]):
@@ -210,6 +213,17 @@ class Estimator(Generic[P, M, B]):
             resume=self._resume,
             writes=workers.rank() == 0,
         )
+
+
+def within_jobs(predict: Predict) -> Predict:
+    """Hold an estimator's method to its `jobs` threads."""
+
+    @wraps(predict)
+    def limited(self: Estimator[Any, Any, Any], *arguments: Any, **options: Any) -> pd.DataFrame:
+        with limited_threads(self.jobs):
+            return predict(self, *arguments, **options)
+
+    return cast(Predict, limited)
 
 
 def _natural(name: str, value: Any) -> int:

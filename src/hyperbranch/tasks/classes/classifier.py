@@ -19,7 +19,7 @@ from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes, without_tran
 from hyperbranch.tasks.classes.holdout import class_probabilities
 from hyperbranch.tasks.classes.table import class_table
 from hyperbranch.tasks.classes.task import ClassTask
-from hyperbranch.tasks.estimator import Estimator
+from hyperbranch.tasks.estimator import Estimator, within_jobs
 from hyperbranch.tasks.top import Top, check_count, check_probability, count_top
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ class NodeClassifier(Estimator[ClassProblem, ClassModel, WeightedSum]):
             class_problem(graph, known.names, known.classes, known.train, known.validation)
         )
 
+    @within_jobs
     def predict(
         self,
         nodes: Any = None,

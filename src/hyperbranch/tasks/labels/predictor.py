@@ -13,7 +13,7 @@ from hyperbranch.io.inputs import read_labelling, read_labels
 from hyperbranch.io.read import read_graph
 from hyperbranch.models.base import LabelModel
 from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes
-from hyperbranch.tasks.estimator import Estimator
+from hyperbranch.tasks.estimator import Estimator, within_jobs
 from hyperbranch.tasks.labels.blend import LabelBlend
 from hyperbranch.tasks.labels.ranking import By, Query, rank
 from hyperbranch.tasks.labels.scoring import LabelScorer
@@ -41,6 +41,7 @@ class LabelPredictor(Estimator[LabelProblem, LabelModel, LabelBlend]):
         problem = read_labelling(read_graph(graph), taxonomy, annotations)
         return self.fit_problem(for_split(problem, split))
 
+    @within_jobs
     def predict(
         self,
         nodes: Any = None,

@@ -16,7 +16,7 @@ from hyperbranch.io.inputs import read_labelling, read_pairs
 from hyperbranch.io.read import read_graph
 from hyperbranch.models.base import LinkModel
 from hyperbranch.tasks.arrivals import asked_nodes, with_new_nodes, without_transductive
-from hyperbranch.tasks.estimator import Estimator
+from hyperbranch.tasks.estimator import Estimator, within_jobs
 from hyperbranch.tasks.links.holdout import read_held_out
 from hyperbranch.tasks.links.ranking import Ranker
 from hyperbranch.tasks.links.table import link_probabilities, link_table, list_prior
@@ -40,6 +40,7 @@ class LinkPredictor(Estimator[LinkProblem, LinkModel, WeightedSum]):
         given = read_held_out(validation, problem.graph, "validation")
         return self.fit_problem(replace(problem, validation=given))
 
+    @within_jobs
     def predict(
         self,
         nodes: Any = None,
