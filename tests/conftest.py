@@ -12,7 +12,7 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-# Test processes share the cores, so their threads must not spin while they wait.
+# xdist's workers inherit these. They share the cores, so their threads must not spin while waiting.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 # A job that a script puts in the background ignores Ctrl-C, and its children would too.

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import torch
 
 import hyperbranch as hb
 from hyperbranch.models.registry import METHODS
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.tasks.labels import predictor
 
 EVERY = [(task, method) for task in METHODS for method in ["auto", *METHODS[task]]]
@@ -17,8 +20,7 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
     predictions = model.predict()
     assert predictions["probability"].between(0, 1).all()
     model.save(tmp_path / "model.hb")
-    loaded = hb.load(tmp_path / "model.hb")
-    loaded.jobs = model.jobs  # the number of threads changes how kernel ridge's solution rounds
+    loaded = hb.load(tmp_path / "model.hb", jobs=1)  # threads change kernel ridge's rounding
     pd.testing.assert_frame_equal(loaded.predict(), predictions)
     pd.testing.assert_frame_equal(fit(task, method, model.config).predict(), predictions)
 
@@ -82,12 +84,16 @@ def test_job_that_cannot_fit_is_refused_at_the_start_with_the_mend(fit):
         fit("links", "khgcn", {"dim": 10**9})
 
 
-@pytest.mark.parametrize("jobs", [1, 3])
-def test_predict_keeps_to_the_models_jobs(fit, monkeypatch, jobs):
-    model, threads = fit("labels", "frequency"), []
-    model.jobs, rank = jobs, predictor.rank
+@pytest.mark.parametrize(("jobs", "callers", "used"), [(1, 2, 1), (None, 1, 1), (None, 2, 2)])
+def test_predict_keeps_to_its_jobs_or_to_the_callers_limit(
+    fit, monkeypatch, tmp_path, jobs, callers, used
+):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
+    fit("labels", "frequency").save(tmp_path / "model.hb")
+    threads, rank = [], predictor.rank
     monkeypatch.setattr(
-        predictor, "rank", lambda *all: threads.append(torch.get_num_threads()) or rank(*all)
+        predictor, "rank", lambda *given: threads.append(torch.get_num_threads()) or rank(*given)
     )
-    model.predict()
-    assert threads == [jobs]
+    with limited_threads(callers):
+        hb.load(tmp_path / "model.hb", jobs=jobs).predict()
+    assert threads == [used]

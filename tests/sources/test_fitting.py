@@ -47,9 +47,8 @@ def test_source_finds_what_the_first_network_cannot(method, source, tmp_path):
     model.save(tmp_path / "model.hb")
     new = {"new_edges": [("new", "n0"), ("new", "n20")]}
     for question in {}, new:
-        pd.testing.assert_frame_equal(
-            hb.load(tmp_path / "model.hb").predict(**question), model.predict(**question)
-        )
+        loaded = hb.load(tmp_path / "model.hb", jobs=1)
+        pd.testing.assert_frame_equal(loaded.predict(**question), model.predict(**question))
 
 
 def test_fit_shows_what_each_source_adds_and_support_names_it(caplog):

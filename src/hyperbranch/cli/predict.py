@@ -61,7 +61,6 @@ def predict(
     """Rank a model's missing classes, links or labels."""
     from hyperbranch.io.write import write_table
     from hyperbranch.io.write_cafa import write_cafa
-    from hyperbranch.runtime.parallel import count_jobs
 
     check_output(context)
     given = {
@@ -79,8 +78,7 @@ def predict(
         "by": by,
     }
     asked = {name: value for name, value in given.items() if value is not None}
-    estimator = hb.load(model)
-    estimator.jobs = count_jobs(jobs)
+    estimator = hb.load(model, jobs=jobs)
     for name in asked.keys() - signature(estimator.predict).parameters:
         flag = name.replace("_", "-")
         raise InputError(f"{model} predicts {estimator.task}, and --{flag} does not apply to those")

@@ -80,7 +80,7 @@ def unique_keys(keys: Array) -> Array:
 
 
 def is_among(keys: Array, others: Array) -> Array:
-    """`np.isin` for keys, without its slow call of `np.unique`."""
+    """`np.isin` for non-negative keys, without its slow call of `np.unique`."""
     others = np.append(np.sort(others), -1)
     return others[np.searchsorted(others[:-1], keys)] == keys
 

@@ -25,7 +25,8 @@ def logistic_regression(
     means = terms.mean(axis=1)
     design = np.vstack([terms - means[:, None], np.ones(len(linked))])
     ridge = np.r_[penalties, _BIAS_PENALTY]
-    least = np.where(np.arange(len(design)) < (non_negative or len(terms)), 0, -np.inf)
+    least = np.full(len(design), -np.inf)
+    least[:-1][:non_negative] = 0
 
     def loss(weights: Array) -> float:
         odds = weights @ design
@@ -40,9 +41,9 @@ def logistic_regression(
         step = _newton_step(gradient, scaled @ scaled.T + np.diag(ridge), least - weights)
         if -gradient @ step <= _TOLERANCE * value:
             break
-        while (after := loss(weights + step)) > value:
+        while (after := loss(trial := np.maximum(weights + step, least))) > value:
             step /= 2
-        weights, value = np.maximum(weights + step, least), after
+        weights, value = trial, after
     return weights[:-1], float(weights[-1] - weights[:-1] @ means)
 
 

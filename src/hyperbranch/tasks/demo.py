@@ -30,7 +30,7 @@ def run_demo(folder: Path, *, jobs: int | None = None) -> tuple[LabelPredictor, 
     with quietly():
         words = pd.read_csv(folder / "annotations.tsv", sep="\t", na_filter=False)[["node"]]
         graph = read_graph(folder / "edges.tsv", nodes=words.drop_duplicates())
-        model = LabelPredictor(settings={"epochs": 3}, jobs=jobs)  # few, to be quick
+        model = LabelPredictor(settings={"epochs": 6}, jobs=jobs)  # few, yet kiwi's branches part
         model.fit(graph, folder / "taxonomy.tsv", folder / "annotations.tsv")
         model.save(folder / "model.hb")
         write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")

@@ -75,9 +75,11 @@ class Estimator(Generic[P, M, B]):
         self._check_options()
 
     @classmethod
-    def restored(cls, fitted: Fitted[P, M, B], method: str, seed: int) -> Self:
+    def restored(
+        cls, fitted: Fitted[P, M, B], method: str, seed: int, jobs: int | None = None
+    ) -> Self:
         """The estimator that holds an earlier fit."""
-        estimator = cls(method, settings=fitted.config, seed=seed)
+        estimator = cls(method, settings=fitted.config, seed=seed, jobs=jobs)
         estimator._result = fitted
         return estimator
 
@@ -216,11 +218,11 @@ class Estimator(Generic[P, M, B]):
 
 
 def within_jobs(predict: Predict) -> Predict:
-    """Hold an estimator's method to its `jobs` threads."""
+    """Hold an estimator's method to its `jobs` threads, if they are fewer than the cores."""
 
     @wraps(predict)
     def limited(self: Estimator[Any, Any, Any], *arguments: Any, **options: Any) -> pd.DataFrame:
-        with limited_threads(self.jobs):
+        with limited_threads(self.jobs) if self.jobs < count_jobs(None) else nullcontext():
             return predict(self, *arguments, **options)
 
     return cast(Predict, limited)

@@ -19,16 +19,16 @@ def find_protocol(task: str) -> type[Protocol[Any]]:
     return import_module(f"hyperbranch.tasks.{task}.evaluation").PROTOCOL
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], *, jobs: int | None = None) -> Any:
     """Open a model file as the `NodeClassifier`, `LinkPredictor` or `LabelPredictor` that saved it.
 
-    It predicts on the CPU, wherever it was trained.
+    It predicts on the CPU, wherever it was trained, with `jobs` threads: by default all cores.
     """
     manifest, fitted = read_archive(path, "model", _import_records)
     if not isinstance(fitted, Fitted):
         raise InputError(f"{path}: this model file holds no model. Fit again")
     estimator = find_protocol(manifest["task"]).estimator
-    return estimator.restored(fitted, manifest["method"], manifest["seed"])
+    return estimator.restored(fitted, manifest["method"], manifest["seed"], jobs)
 
 
 def _import_records(manifest: dict[str, Any]) -> None:
