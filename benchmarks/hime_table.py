@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
 import hyperbranch as hb
 from benchmarks.common import data_file, labelling, network, print_table, remembered
@@ -31,6 +32,7 @@ SETS = ["gene-pathway", "dblp", "protein-go"]
 DIM = 256
 ROWS: dict[str, dict[str, Any]] = {
     "degree-product": {},
+    "shared labels": {},
     "sage": {"dim": DIM, "epochs": 100},
     **{name: {"dim": DIM} for name in ("node2vec", "pte", "graphgan", "joie", "taxogan")},
     **{name: {"dim": DIM} for name in ("poincare", "lorentz")},
@@ -60,6 +62,9 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 
 def train(row: str, problem: LabelProblem) -> tuple[Scorer, Scorer | None, Scorer | None]:
     """The scorers of pairs of nodes, of nodes' labels, and of labels' children."""
+    if row == "shared labels":
+        unit = normalize(problem.closure.astype(float))
+        return lambda pairs: unit[pairs[:, 0]].multiply(unit[pairs[:, 1]]).sum(axis=1), None, None
     method = row.split(",")[0]
     kind, settings = find_method("links", method).model, parse_settings("links", method, ROWS[row])
     links = LinkProblem(problem.graph, taxonomy=problem.taxonomy, direct=problem.direct)
