@@ -16,7 +16,7 @@ from benchmarks.common import (
     remembered,
     score,
 )
-from benchmarks.labels import held_out
+from benchmarks.labels import held_out, is_true
 from hyperbranch.io.inputs import read_labelling
 from hyperbranch.models.hime.branches import BranchTrainer
 from hyperbranch.models.hime.settings import HimeSettings
@@ -30,7 +30,10 @@ def by_test_files(seed: int) -> dict[str, Any]:
     model = hb.LabelPredictor("hime", seed=seed).fit(network(SET), **labelling(SET))
     hidden = held_out(SET, "new-labels")
     ranked = model.predict(hidden["node"].unique(), top=200)
-    ranks = hidden.merge(ranked.astype({"node": str, "label": str}), "left")["rank"]
+    # As in the scoring script, only wrong labels count against a held-out one.
+    wrong = pd.Series(~is_true(SET, "new-labels", ranked), ranked.index)
+    filtered = ranked.assign(rank=1 + wrong.groupby(ranked["node"], observed=True).cumsum())
+    ranks = hidden.merge(filtered.astype({"node": str, "label": str}), "left")["rank"]
     return {
         "scores": score("new-labels", SET, ranked),
         "reciprocal ranks": (1 / ranks).fillna(0).tolist(),

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import hyperbranch as hb
@@ -40,18 +41,21 @@ def held_out(dataset: str, question: str) -> pd.DataFrame:
     )
 
 
-def calibration(dataset: str, question: str, predictions: pd.DataFrame) -> float:
-    """The expected calibration error of each node's 10 likeliest labels."""
+def is_true(dataset: str, question: str, predictions: pd.DataFrame) -> np.ndarray:
+    """Whether each row is a held-out annotation, or an ancestor of one."""
     taxonomy = hb.read_taxonomy(data_file(dataset, "taxonomy"))
     rows, columns = taxonomy.ancestors.nonzero()
     lineages = pd.DataFrame({"label": taxonomy.ids[rows], "above": taxonomy.ids[columns]})
     implied = held_out(dataset, question).merge(lineages)
-    true, top = (
-        set(zip(implied["node"], implied["above"], strict=True)),
-        predictions.query("rank <= 10"),
-    )
-    happened = pd.Series(pair in true for pair in zip(top["node"], top["label"], strict=True))
-    return calibration_error(reliability(happened.to_numpy(), top["probability"].to_numpy()))
+    true = pd.MultiIndex.from_frame(implied[["node", "above"]])
+    return pd.MultiIndex.from_frame(predictions[["node", "label"]].astype(str)).isin(true)
+
+
+def calibration(dataset: str, question: str, predictions: pd.DataFrame) -> float:
+    """The expected calibration error of each node's 10 likeliest labels."""
+    top = predictions.query("rank <= 10")
+    happened = is_true(dataset, question, top)
+    return calibration_error(reliability(happened, top["probability"].to_numpy()))
 
 
 def scored(dataset: str, model: hb.LabelPredictor) -> dict[str, float]:
