@@ -17,6 +17,8 @@ from hyperbranch.tasks.reporting import write_report
 
 WORDS = ["kiwi", "longan", "malvasia", "chinkapin", "rye"]
 """The report suggests these, and opens on the first."""
+_SETTINGS = {"epochs": 6, "branches": 8}
+"""Few epochs keep the demo short. With 4 branches, some seeds give all kiwi's senses to one."""
 _EXAMPLES = 8
 _MAX_SIZE = 200
 """A label that more words have, such as "plant", says little."""
@@ -30,7 +32,7 @@ def run_demo(folder: Path, *, jobs: int | None = None) -> tuple[LabelPredictor, 
     with quietly():
         words = pd.read_csv(folder / "annotations.tsv", sep="\t", na_filter=False)[["node"]]
         graph = read_graph(folder / "edges.tsv", nodes=words.drop_duplicates())
-        model = LabelPredictor(settings={"epochs": 6}, jobs=jobs)  # few, yet kiwi's branches part
+        model = LabelPredictor(settings=_SETTINGS, jobs=jobs)
         model.fit(graph, folder / "taxonomy.tsv", folder / "annotations.tsv")
         model.save(folder / "model.hb")
         write_table(curvature(graph, jobs=jobs), folder / "curvature.tsv")
