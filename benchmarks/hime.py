@@ -16,8 +16,9 @@ from benchmarks.common import (
     remembered,
     score,
 )
-from benchmarks.labels import held_out, is_true
+from benchmarks.labels import annotation_matrix, held_out, positions
 from hyperbranch.io.inputs import read_labelling
+from hyperbranch.metrics.labels import SHORTLIST, hidden_ranks
 from hyperbranch.models.hime.branches import BranchTrainer
 from hyperbranch.models.hime.settings import HimeSettings
 from hyperbranch.training.run import Run
@@ -28,15 +29,15 @@ SEEDS = 5
 
 def by_test_files(seed: int) -> dict[str, Any]:
     model = hb.LabelPredictor("hime", seed=seed).fit(network(SET), **labelling(SET))
-    hidden = held_out(SET, "new-labels")
-    ranked = model.predict(hidden["node"].unique(), top=200)
-    # As in the scoring script, only wrong labels count against a held-out one.
-    wrong = pd.Series(~is_true(SET, "new-labels", ranked), ranked.index)
-    filtered = ranked.assign(rank=1 + wrong.groupby(ranked["node"], observed=True).cumsum())
-    ranks = hidden.merge(filtered.astype({"node": str, "label": str}), "left")["rank"]
+    problem, test = model.fitted.problem, held_out(SET, "new-labels")
+    ranked = model.predict(test["node"].unique(), top=SHORTLIST)
+    scores, hidden = np.full(problem.direct.shape, -np.inf), annotation_matrix(problem, test)
+    scores[positions(problem, ranked)] = ranked["score"]
+    reciprocal = np.zeros(hidden.shape)
+    reciprocal[hidden.nonzero()] = 1 / hidden_ranks(scores, hidden, problem.taxonomy.close(hidden))
     return {
         "scores": score("new-labels", SET, ranked),
-        "reciprocal ranks": (1 / ranks).fillna(0).tolist(),
+        "reciprocal ranks": reciprocal[positions(problem, test)].tolist(),
     }
 
 

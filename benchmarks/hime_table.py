@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 import hyperbranch as hb
-from benchmarks.common import data_file, labelling, network, print_table, remembered
+from benchmarks.common import labelling, network, print_table, remembered
+from benchmarks.labels import annotation_matrix, held_out
 from hyperbranch.data.problems import LabelProblem, LinkProblem
 from hyperbranch.data.splits import sample_non_edges
 from hyperbranch.io.inputs import read_labelling
@@ -105,11 +105,8 @@ def measure(dataset: str, row: str) -> dict[str, float]:
     score_pairs, score_labels, score_children = train(row, problem)
     cell = {"seconds": time.process_time() - start}
 
-    nodes, labels = pd.Index(problem.graph.ids), pd.Index(problem.taxonomy.ids)
-    links, hidden = (
-        pd.read_csv(data_file(dataset, f"test-{name}"), sep="\t", dtype=str)
-        for name in ("links", "new-labels")
-    )
+    nodes = pd.Index(problem.graph.ids)
+    links = held_out(dataset, "links")
     pairs = np.column_stack([nodes.get_indexer(links[end]) for end in ("source", "target")])
     linked, scores = (links["linked"] == "1").to_numpy(), score_pairs(pairs)
     uniform = sample_non_edges(problem.graph, linked.sum(), Run().rng(), avoid=pairs[linked])
@@ -121,10 +118,9 @@ def measure(dataset: str, row: str) -> dict[str, float]:
     }
     if score_labels is None:
         return cell
-    entries = nodes.get_indexer(hidden["node"]), labels.get_indexer(hidden["label"])
-    held_out = csr_array((np.ones(len(hidden), np.float32), entries), problem.direct.shape)
+    hidden = annotation_matrix(problem, held_out(dataset, "new-labels"))
     return cell | hime_measures(
-        score_labels, problem.taxonomy, problem.direct, held_out, child_scores=score_children
+        score_labels, problem.taxonomy, problem.direct, hidden, child_scores=score_children
     )
 
 

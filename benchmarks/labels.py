@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 import hyperbranch as hb
 from benchmarks.common import (
@@ -19,6 +20,7 @@ from benchmarks.common import (
     remembered,
     score,
 )
+from hyperbranch.data.problems import LabelProblem
 from hyperbranch.metrics.calibration import calibration_error, reliability
 
 SETS = ["gene-pathway", "dblp", "protein-go", "yeast", "hpo"]
@@ -39,6 +41,17 @@ def held_out(dataset: str, question: str) -> pd.DataFrame:
     return pd.read_csv(
         data_file(dataset, f"test-{question}"), sep="\t", dtype=str, keep_default_na=False
     )
+
+
+def positions(problem: LabelProblem, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The index of each row's node, and of its label."""
+    nodes, labels = pd.Index(problem.graph.ids), pd.Index(problem.taxonomy.ids)
+    return nodes.get_indexer(rows["node"]), labels.get_indexer(rows["label"])
+
+
+def annotation_matrix(problem: LabelProblem, rows: pd.DataFrame) -> csr_array:
+    ones = np.ones(len(rows), np.float32)
+    return csr_array((ones, positions(problem, rows)), problem.direct.shape)
 
 
 def is_true(dataset: str, question: str, predictions: pd.DataFrame) -> np.ndarray:
