@@ -12,10 +12,10 @@ from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hyperbranch.data.stored import Array, Stored
 from hyperbranch.runtime.compiled import kernel
+from hyperbranch.runtime.hardware import limited_threads
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def grow_trees(
     booster = HistGradientBoostingClassifier(
         early_stopping=bool(held_out), random_state=seed % 2**32, **options
     )
-    with threadpool_limits(1, "openmp"):  # its sums round differently on more threads
+    with limited_threads(1, "openmp"):  # its sums round differently on more threads
         booster.fit(*training, **held_out)
         rounds = max(1, int(np.argmax(booster.validation_score_))) if held_out else booster.n_iter_
         checked = binned[:: -(-len(binned) // _CHECKED_ROWS)]

@@ -9,9 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from hyperbranch.data.stored import Array
-from hyperbranch.runtime.compiled import kernel
+from hyperbranch.runtime.compiled import FAST_MATH, kernel
 
-_FAST = {"contract", "reassoc", "nsz", "arcp"}
 _AHEAD = 12
 """Rows are fetched so many entries early, as a large graph spends most time waiting for them."""
 
@@ -35,13 +34,13 @@ def _fetch_ahead(x: Array, columns: Array, e: int) -> None:
     _prefetch(np.intp(x.ctypes.data) + row * x.strides[0])
 
 
-@kernel(fastmath=_FAST, inline="always")
+@kernel(fastmath=FAST_MATH, inline="always")
 def _add_row(out: Array, i: int, weight: float, x: Array, j: int) -> None:
     for d in range(x.shape[1]):
         out[i, d] += weight * x[j, d]
 
 
-@kernel(fastmath=_FAST, inline="always")
+@kernel(fastmath=FAST_MATH, inline="always")
 def _dot_rows(x: Array, i: int, y: Array, j: int) -> float:
     total = x.dtype.type(0)
     for d in range(x.shape[1]):
@@ -49,7 +48,7 @@ def _dot_rows(x: Array, i: int, y: Array, j: int) -> float:
     return total
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def gather_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Array) -> None:
     """out += A·x."""
     for i in range(len(indptr) - 1):
@@ -57,7 +56,7 @@ def gather_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Arr
             _add_row(out, i, weights[e], x, columns[e])
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def scatter_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Array) -> None:
     """out += Aᵀ·x."""
     for i in range(len(indptr) - 1):
@@ -65,7 +64,7 @@ def scatter_sum(indptr: Array, columns: Array, weights: Array, x: Array, out: Ar
             _add_row(out, columns[e], weights[e], x, i)
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def entry_dots(indptr: Array, columns: Array, left: Array, right: Array, out: Array) -> None:
     """out = leftᵢ·rightⱼ for each entry (i, j)."""
     for i in range(len(indptr) - 1):
@@ -73,7 +72,7 @@ def entry_dots(indptr: Array, columns: Array, left: Array, right: Array, out: Ar
             out[e] = _dot_rows(left, i, right, columns[e])
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def softmax_sum_forward(
     indptr: Array, columns: Array, logits: Array, mixture: Array, mask: Array, x: Array,
     softmaxes: Array, weights: Array, out: Array,
@@ -97,7 +96,7 @@ def softmax_sum_forward(
             _add_row(out, i, weights[e], x, columns[e])
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def softmax_sum_backward(
     indptr: Array, columns: Array, softmaxes: Array, weights: Array, mixture: Array, mask: Array,
     x: Array, d_out: Array, d_logits: Array, d_mixture: Array, d_x: Array,
@@ -119,7 +118,7 @@ def softmax_sum_backward(
             d_mixture[k] += mean
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def squared_distances_forward(pairs: Array, x: Array, out: Array) -> None:
     """out = ‖xᵢ − xⱼ‖² for each pair."""
     for p in range(len(out)):
@@ -130,7 +129,7 @@ def squared_distances_forward(pairs: Array, x: Array, out: Array) -> None:
         out[p] = total
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def squared_distances_backward(pairs: Array, x: Array, d_out: Array, d_x: Array) -> None:
     for p in range(len(d_out)):
         i, j = pairs[0, p], pairs[1, p]
@@ -141,7 +140,7 @@ def squared_distances_backward(pairs: Array, x: Array, d_out: Array, d_x: Array)
             d_x[j, d] -= gradient
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def add_at(index: Array, values: Array, out: Array) -> None:
     for e in range(len(index)):
         out[index[e]] += values[e]

@@ -156,12 +156,11 @@ def _sample_block(
         column_of[node] = row
     entries, found = starts[-1], len(targets)
     sources = np.empty(min(entries, len(column_of)), np.int32)
-    sources[:found] = targets
     columns, curvature = np.empty(entries, np.int32), np.empty(entries, np.int32)
     counts = np.ones(entries, np.float32)
     for row, node in enumerate(targets):
         first, degree = starts[row], indptr[node + 1] - indptr[node]
-        columns[first], curvature[first] = row, curvature_of_loop
+        sources[row], columns[first], curvature[first] = node, row, curvature_of_loop
         taken, offset = min(degree, size), min(int(draws[row] * degree), degree - 1)
         for k in range(taken):
             entry = indptr[node] + (k if taken == degree else (k * degree + offset) // taken)

@@ -1,10 +1,11 @@
 """Solving the system (K + λI)·x = y of ridge regression, exactly or by conjugate gradients."""
 
 from collections.abc import Callable
+from ctypes import CFUNCTYPE, byref, c_int
 from typing import TypeAlias
 
 import numpy as np
-from scipy import linalg
+from numba.extending import get_cython_function_address
 
 from hyperbranch.data.stored import Array
 
@@ -16,26 +17,51 @@ FEW_ROWS = 8
 _SOLVED = 1e-20
 
 
-def ridge_factor(gram: Array, ridge: float) -> tuple[Array, bool]:
-    """The Cholesky factor of `gram` + ridge·I, in the form that SciPy's `cho_solve` takes.
+def ridge_factor(gram: Array, ridge: float) -> Array:
+    """The Cholesky factor of `gram` + ridge·I, in the lower triangle.
 
     Only the lower triangle of `gram` is read, and `gram` is overwritten.
     """
-    gram[np.diag_indices_from(gram)] += ridge
-    return linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    factor = np.ascontiguousarray(gram)
+    factor[np.diag_indices_from(factor)] += ridge
+    _lapack("potrf", len(factor), factor, len(factor))
+    return factor
+
+
+def solve_with(factor: Array, rows: Array) -> Array:
+    """The rows times the inverse of the matrix that has this Cholesky factor."""
+    solved, size = np.array(rows, factor.dtype, order="C"), len(factor)
+    _lapack("potrs", size, len(solved), factor, size, solved, size)
+    return solved
 
 
 def ridge_inverse(gram: Array, ridge: float) -> Array:
     """(`gram` + ridge·I)⁻¹, in the precision of `gram`, which is used as by `ridge_factor`."""
-    return inverse_from(ridge_factor(gram, ridge)[0])
+    return inverse_from(ridge_factor(gram, ridge))
 
 
 def inverse_from(factor: Array) -> Array:
     """The inverse of a matrix from its Cholesky factor, which is overwritten."""
-    inverse = linalg.get_lapack_funcs("potri", [factor])(factor, overwrite_c=True)[0].T
+    _lapack("potri", len(factor), inverse := factor, len(factor))
     for row in range(len(inverse)):  # LAPACK fills one triangle
         inverse[row, row:] = inverse[row:, row]
     return inverse
+
+
+def _lapack(routine: str, *arguments: int | Array) -> None:
+    """Call SciPy's LAPACK on C-ordered arrays, whose lower triangle is Fortran's upper one.
+
+    `scipy.linalg` holds the GIL through these routines, which would stop every other member.
+    """
+    if 0 in (each for each in arguments if isinstance(each, int)):
+        return
+    dtype = next(each.dtype for each in arguments if isinstance(each, np.ndarray))
+    name = {"float32": "s", "float64": "d"}[dtype.name] + routine
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    pointers = [byref(c_int(each)) if isinstance(each, int) else each.ctypes for each in arguments]
+    CFUNCTYPE(None)(address)(b"U", *pointers, byref(status := c_int()))
+    if status.value:
+        raise np.linalg.LinAlgError(f"{name} failed with the status {status.value}")
 
 
 def conjugate_gradients(

@@ -20,6 +20,7 @@ from hyperbranch.report.projection import flatten, to_disk
 from hyperbranch.ricci.curvature import edge_curvature, node_curvature
 from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.progress import quietly
+from hyperbranch.runtime.quotas import keeping_to
 from hyperbranch.tasks.classes.holdout import class_probabilities
 from hyperbranch.tasks.fitted import AnyFitted
 from hyperbranch.tasks.plan import Lineup
@@ -42,7 +43,7 @@ def write_report(
     `examples` are the ids of nodes that the page suggests. It opens on the first of them.
     """
     check_writable(Path(path))
-    with limited_threads(jobs):
+    with keeping_to(jobs), limited_threads(jobs):
         contents = gather(fitted, seed, jobs, examples)
         predictions = best_predictions(contents, jobs)
         page = render_report(contents, predictions, lineup, method, seed)

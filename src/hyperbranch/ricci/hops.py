@@ -15,6 +15,8 @@ WIDTHS = (512, 2048, 4096)
 """The bitsets that `bitset_kernel` is compiled for. An edge takes the narrowest that fits."""
 BITSET_BYTES = 1 << 24
 """The most memory for one bitset a node. Beyond it, a block spends its time clearing them."""
+LITTLE_WORK = 2e8
+"""About a fifth of a second."""
 HUB_DEGREE = 256
 """Above this degree, looking a node up in a table beats walking its neighbours."""
 FIRST_WORKSPACE = 1 << 20
@@ -35,9 +37,12 @@ def hop_curvature(
     """Each edge's curvature. The bitset kernel is the faster, and takes every edge that it can."""
     degrees, values, done = edges.adjacency.degrees, np.empty(len(edges.v)), 0
     work = 10 + (degrees[edges.u] - 1) * (100 + degrees / 16)[edges.v]
-    for width in _usable_widths(degrees) if strengths is None else ():
-        part = slice(done, int(np.searchsorted(degrees[edges.v], width, "right")))
-        if part.stop > done:
+    widths = _usable_widths(degrees) if strengths is None else []
+    ends = np.searchsorted(degrees[edges.v], widths, "right").tolist()
+    for width, end in zip(widths, ends, strict=True):
+        part = slice(done, end)
+        # Compiling for a width takes seconds, so a little work joins that of a wider one.
+        if end > done and (end == ends[-1] or work[part].sum() > LITTLE_WORK):
             job = edges.part(part), width, alpha
             values[part] = map_blocks(_bitset_block, job, work[part] / 3, jobs, cluster)
             done = part.stop

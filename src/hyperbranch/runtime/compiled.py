@@ -7,9 +7,13 @@ from typing import Any, TypeAlias
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.types import unliteral
 
 Function: TypeAlias = Callable[..., Any]
 """A kernel takes integers of any width, which its annotations do not spell out."""
+
+FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+"""What lets a sum be vectorised. Infinities and NaN keep their meaning."""
 
 
 class _OptionalCache(FunctionCache):
@@ -36,6 +40,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
         with suppress(RuntimeError):  # a read-only install
             compiled._cache = _OptionalCache(function)
+        # Numba would compile a callee once more for each constant that a variable starts from.
+        template = compiled.get_call_template
+        compiled.get_call_template = lambda args, kws: template(list(map(unliteral, args)), kws)
         return compiled
 
     return compile_lazily

@@ -4,8 +4,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from typing import Literal
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hyperbranch.errors import InputError
 from hyperbranch.runtime.quotas import usable_memory
@@ -41,11 +43,11 @@ def is_out_of_gpu_memory(error: RuntimeError) -> bool:
 
 
 @contextmanager
-def limited_threads(jobs: int) -> Iterator[None]:
+def limited_threads(jobs: int, pools: Literal["blas", "openmp"] | None = None) -> Iterator[None]:
     """Limit the thread pools of the numerical libraries that are loaded, and restore them after."""
-    torch = sys.modules.get("torch")
+    torch = None if pools else sys.modules.get("torch")
     before = torch.get_num_threads() if torch else jobs
-    with threadpool_limits(jobs):
+    with _libraries(len(sys.modules)).limit(limits=jobs, user_api=pools):
         try:
             if torch:
                 torch.set_num_threads(jobs)
@@ -53,6 +55,12 @@ def limited_threads(jobs: int) -> Iterator[None]:
         finally:
             if torch:
                 torch.set_num_threads(before)
+
+
+@lru_cache(maxsize=1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
 
 
 def cpu_has_bfloat16() -> bool:

@@ -73,6 +73,21 @@ def spread(
             pool.shutdown(cancel_futures=True)
 
 
+def together(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
+    """The results of these calls. This thread makes the first, and idle ones may take the rest."""
+    if (team := _team.get()) is None:
+        return [call() for call in (own, *others)]
+    futures = [team[0].submit(copy_context().run, call) for call in others]
+    try:
+        return [own()] + [
+            call() if future.cancel() else future.result()
+            for call, future in zip(others, futures, strict=True)
+        ]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
 def _spread_on_team(
     call: Callable[[Any], Any], items: Sequence[Any], team: tuple[ThreadPoolExecutor, Event]
 ) -> Iterator[Any]:

@@ -101,7 +101,7 @@ class Blend(Stored, stored_as="Blend"):
 
         The weights themselves would mislead, as the members' outputs differ in scale.
         """
-        cases = cases.of_members(self.members).take(np.arange(len(cases.true))[:_CASES_AT_ONCE])
+        cases = cases.of_members(self.members).take(np.arange(min(len(cases.true), _CASES_AT_ONCE)))
         scores, effects = self(cases.outputs, cases.context), {}
         sizes = np.maximum(np.bincount(cases.nodes), 1)
         for name, own in cases.outputs.items():

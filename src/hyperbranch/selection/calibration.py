@@ -8,14 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.selection.cases import (
-    Cases,
-    Loss,
-    logistic_loss,
-    softmax_loss,
-    softplus,
-    unrecorded_loss,
-)
+from hyperbranch.numerics.vectorised import softplus_and_slope
+from hyperbranch.selection.cases import Cases, Loss, logistic_loss, softmax_loss, unrecorded_loss
 from hyperbranch.selection.comparison import Estimate
 from hyperbranch.selection.regression import deviations, regress
 
@@ -100,9 +94,9 @@ def likelihood_loss(cases: Cases) -> Loss:
 
     def floored(log_odds: Array) -> tuple[Array, Array]:
         """The corner is rounded, so that a case at its floor still pulls a little."""
-        above = _CORNER * (log_odds - floor)
-        values, gradient = loss(floor + softplus(above) / _CORNER)
-        return values, gradient * expit(above)
+        above, slopes = softplus_and_slope(_CORNER * (log_odds - floor))
+        values, gradient = loss(floor + above / _CORNER)
+        return values, gradient * slopes
 
     return floored
 

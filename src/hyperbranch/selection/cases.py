@@ -6,10 +6,10 @@ from typing import Self, TypeAlias
 
 import numpy as np
 import scipy
-from scipy.special import expit
 
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.ranking import sampled_reciprocal_ranks
+from hyperbranch.numerics.vectorised import softplus_and_slope
 from hyperbranch.selection.comparison import Estimate
 
 Loss: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -63,12 +63,13 @@ class Cases:
 
     def take(self, rows: Array) -> Self:
         """The cases at a mask or at indices."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         arrays = {
-            field.name: value[..., rows]
+            field.name: value.take(rows, axis=-1)
             for field in fields(self)
             if isinstance(value := getattr(self, field.name), np.ndarray)
         }
-        outputs = {name: each[:, rows] for name, each in self.outputs.items()}
+        outputs = {name: each.take(rows, axis=1) for name, each in self.outputs.items()}
         return replace(self, **arrays, outputs=outputs)  # type: ignore[arg-type]
 
     def of_members(self, names: Collection[str]) -> Self:
@@ -84,8 +85,8 @@ def logistic_loss(cases: Cases) -> Loss:
     """The negative log-likelihood of scores that are the log odds of each case by itself."""
 
     def loss(scores: Array) -> tuple[Array, Array]:
-        chances = expit(scores)
-        values = softplus(scores) - cases.true * scores
+        values, chances = softplus_and_slope(scores)
+        values -= cases.true * scores
         return cases.weights * values, cases.weights * (chances - cases.true)
 
     return loss
@@ -101,8 +102,9 @@ def unrecorded_loss(cases: Cases) -> Loss:
     observed, shift = logistic_loss(cases), np.log(cases.hidden_per_missing)
 
     def loss(scores: Array) -> tuple[Array, Array]:
-        values, gradient = observed(shift - softplus(-scores))
-        return values, gradient * expit(-scores)
+        surprises, slopes = softplus_and_slope(-scores)
+        values, gradient = observed(shift - surprises)
+        return values, gradient * slopes
 
     return loss
 
@@ -138,19 +140,15 @@ def _listwise_loss(cases: Cases, of_log_shares: Loss) -> Loss:
         masses = other_weights * np.exp(scores[false])
         totals = np.bincount(others, masses, size) + 1e-200
         log_odds = scores[true] - np.log(totals[own])
-        losses, slopes = of_log_shares(-softplus(-log_odds))
-        pulls = own_weights * slopes * expit(-log_odds)
+        surprises, misses = softplus_and_slope(-log_odds)
+        losses, slopes = of_log_shares(-surprises)
+        pulls = own_weights * slopes * misses
         values, gradient = np.zeros((2, len(scores)))
         values[true], gradient[true] = own_weights * losses, -pulls
         gradient[false] = masses * (np.bincount(own, pulls, size) / totals)[others]
         return values, gradient
 
     return loss
-
-
-def softplus(values: Array) -> Array:
-    """log(1 + exp(x)), several times as fast as `np.logaddexp`."""
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
 
 
 def log_likelihood(cases: Cases, scores: Array) -> Estimate:

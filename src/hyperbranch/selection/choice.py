@@ -175,10 +175,13 @@ class Selector:
     def _cross_validated(self, option: _Option, folds: _Folds) -> Array:
         cases = self._within(folds)
         scores = np.empty(len(cases.true))
-        for fold in folds:
+
+        def score(_: None, fold: int) -> None:
             own = cases.groups % FOLDS == fold
             part = cases.take(own)
             scores[own] = option(folds - {fold})(part.outputs, part.context)
+
+        list(spread(score, None, list(folds)))
         return scores
 
     def _take_folds(self, folds: _Folds) -> Cases:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy  # it loads `optimize` at the first use, which a prediction never makes
-from threadpoolctl import threadpool_limits
 
 from hyperbranch.data.stored import Array
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.selection.cases import Loss
 
 _BIAS_PENALTY = 1e-3
@@ -83,7 +83,7 @@ def regress(
 
     bounds = [(0 if place < non_negative else None, None) for place in range(len(first))]
     options = {"maxiter": steps, "ftol": max(10 * np.finfo(terms.dtype).eps, 1e-8)}
-    with threadpool_limits(1, "blas"):  # NumPy's and SciPy's pools would fight for the cores
+    with limited_threads(1, "blas"):  # NumPy's and SciPy's pools would fight for the cores
         best = scipy.optimize.minimize(objective, first, jac=True, bounds=bounds, options=options)
     weights, biases, output = unpack(best.x)
     return Coefficients(weights / scales, biases - (weights / scales) @ means, output)

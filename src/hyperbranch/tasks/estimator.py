@@ -31,7 +31,7 @@ from hyperbranch.models.registry import METHODS, find_method
 from hyperbranch.runtime import workers
 from hyperbranch.runtime.hardware import check_device, limited_threads
 from hyperbranch.runtime.parallel import Cluster, count_jobs
-from hyperbranch.runtime.quotas import visible_cores
+from hyperbranch.runtime.quotas import keeping_to, visible_cores
 from hyperbranch.tasks import fitting, tuning
 from hyperbranch.tasks.fitted import Fitted, Origin
 from hyperbranch.tasks.plan import Plan
@@ -60,7 +60,8 @@ def within_jobs(predict: Predict) -> Predict:
 
     @wraps(predict)
     def limited(self: "Estimator[Any, Any]", *arguments: Any, **options: Any) -> Any:
-        with limited_threads(self.jobs) if self.jobs < visible_cores() else nullcontext():
+        is_limited = self.jobs < visible_cores()
+        with keeping_to(self.jobs), limited_threads(self.jobs) if is_limited else nullcontext():
             table = predict(self, *arguments, **options)
         if isinstance(table, pd.DataFrame) and table.empty:
             log.warning("The result is empty: %s.", _why_empty(options))

@@ -5,7 +5,6 @@ import os
 from typing import Any, Unpack
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from hyperbranch.analysis.lists.candidates import Expander
 from hyperbranch.analysis.lists.subnetworks import write_subnetwork
@@ -18,6 +17,7 @@ from hyperbranch.io.read import read_inputs
 from hyperbranch.io.sources.read import named_networks
 from hyperbranch.io.write import write_table
 from hyperbranch.options import ExpandOptions, takes
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.tasks.top import Top, check_room, count_top
@@ -75,7 +75,7 @@ def expand(
 
     expander = Expander(graph, problem, count, seed)
     expansions = []
-    with threadpool_limits(1):  # the lists share the threads, and no sum depends on their number
+    with limited_threads(1):  # the lists share the threads, and no sum depends on their number
         results = spread(Expander.expand, expander, node_lists, jobs=jobs)
         for expansion in track(results, "Expanding", len(node_lists)):
             for level, sentence in expansion.remarks:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
 from scipy.sparse import csr_array
 
 from hyperbranch.data.sources import Matrix, dense
@@ -15,7 +14,13 @@ from hyperbranch.models.columns import blocks
 from hyperbranch.models.kernel_ridge.weights import regress
 from hyperbranch.models.sources import Kernel
 from hyperbranch.numerics.cache import cached
-from hyperbranch.numerics.ridge import FEW_ROWS, conjugate_gradients, inverse_from, ridge_factor
+from hyperbranch.numerics.ridge import (
+    FEW_ROWS,
+    conjugate_gradients,
+    inverse_from,
+    ridge_factor,
+    solve_with,
+)
 from hyperbranch.numerics.spectral import truncated_svd
 
 MAX_EXACT = 6000
@@ -68,9 +73,9 @@ class ExactSolver:
         if not trained.all():
             shares[~trained] = self._kernel(nodes[~trained], training)
         if len(nodes) <= FEW_ROWS:
-            shares = linalg.cho_solve(self._factor, shares.T, check_finite=False).T
+            shares = solve_with(self._factor, shares)
         else:
-            inverse = cached(self, "inverse", lambda: inverse_from(self._factor[0].copy("F")))
+            inverse = cached(self, "inverse", lambda: inverse_from(self._factor.copy()))
             shares[trained], shares[~trained] = inverse[places], shares[~trained] @ inverse
         shares[trained] /= -shares[trained, places][:, None]
         shares[trained, places] = 0

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
-from scipy import linalg
 from scipy.sparse import csr_array
 
 from hyperbranch.data.stored import Array
@@ -13,7 +12,7 @@ from hyperbranch.data.weighing import KernelWeights
 from hyperbranch.models.kernel_ridge.losses import HeldOutLoss
 from hyperbranch.models.sources import Kernel
 from hyperbranch.numerics.operators import SHARPNESSES, is_weighted, network_rows
-from hyperbranch.numerics.ridge import ridge_factor
+from hyperbranch.numerics.ridge import ridge_factor, solve_with
 from hyperbranch.selection.comparison import GROUPS, Estimate
 
 MIN_HELD_OUT = 30
@@ -71,7 +70,7 @@ class HeldOutRegression:
         factor, shares, scores = self._solve(weights)
         losses, by_scores, by_scale = self.loss.with_gradients(scores, scale)
         by_shares = self.targets @ by_scores.T - by_scores @ self.targets.mean(axis=0).astype("f")
-        by_to = linalg.cho_solve(factor, by_shares, check_finite=False).T
+        by_to = solve_with(factor, by_shares.T)
         by_among = shares.T @ by_to
         to, among = self.to_training, self.among_training
         gradient = [
@@ -81,13 +80,13 @@ class HeldOutRegression:
         by_hint = 0.0 if self.hints is None else self.hints.multiply(by_scores).sum()
         return float(losses.mean()), np.array([*gradient, weights.hint * by_hint, scale * by_scale])
 
-    def _solve(self, weights: KernelWeights) -> tuple[tuple[Array, bool], Array, Array]:
+    def _solve(self, weights: KernelWeights) -> tuple[Array, Array, Array]:
         among, to = (
             np.asarray(sum(weight * kernels[name] for name, weight in weights.kernels.items()))
             for kernels in (self.among_training, self.to_training)
         )
         factor = ridge_factor(among, weights.ridge)
-        shares = linalg.cho_solve(factor, to.T, check_finite=False).T
+        shares = solve_with(factor, to)
         scores = regress(shares, self.targets)
         if self.hints is not None:
             scores += np.float32(weights.hint) * self.hints.toarray()

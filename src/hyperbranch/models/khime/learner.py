@@ -12,6 +12,7 @@ from torch.nn import functional
 from hyperbranch.data.stored import Array
 from hyperbranch.models.khime.network import KhimeNetwork
 from hyperbranch.models.khime.terms import MASKED, Targets, Terms, loss_and_gradients
+from hyperbranch.runtime.parallel import together
 from hyperbranch.training.loop import Learner, in_batches
 
 _HIDDEN_ANNOTATIONS = 0.3
@@ -62,8 +63,11 @@ class KhimeLearner(Learner):
         direct = self.context.direct[batch]
         shown = _hide(direct, rng)
         closed = self.context.close(shown)
-        terms = self.network.terms(batch, shown, closed, rng)
-        features, targets = self.context.pair_features(batch, closed), self.targets(direct, closed)
+        terms, features, targets = together(
+            lambda: self.network.terms(batch, shown, closed, rng),
+            lambda: self.context.pair_features(batch, closed),
+            lambda: self.targets(direct, closed),
+        )
         if terms.left.is_cpu:
             loss = FusedLoss.apply(targets, features, self.settings.space == "euclidean", *terms)
         else:

@@ -13,15 +13,15 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from hyperbranch.data.stored import Array
-from hyperbranch.runtime.compiled import kernel
+from hyperbranch.runtime.compiled import FAST_MATH, kernel
+from hyperbranch.runtime.parallel import spread
 
 Values = TypeVar("Values")
 
 MASKED = -1e4
-_CELLS_AT_ONCE = 2**16
+_CELLS_AT_ONCE = 2**17
 _LARGEST_LOGIT = 80.0
 """Beyond this, the exponential overflows float32."""
-_FAST = {"contract", "reassoc", "nsz", "arcp"}
 
 
 class Terms(NamedTuple, Generic[Values]):
@@ -62,26 +62,30 @@ def loss_and_gradients(
 ) -> tuple[float, list[Array]]:
     """The loss of those logits, and its gradient by each term.
 
-    It takes a few nodes at a time, so that their arrays stay in the processor's cache.
+    It takes a few nodes at a time, so that their arrays stay in the processor's cache, and so that
+    idle threads can help. The parts are summed in order, whichever thread took them.
     """
     left, right, gates, bias, scales = terms
-    gradients = [np.zeros_like(each) for each in terms]
-    d_left, d_right, d_gates, d_bias, d_scales = gradients
-    (n_nodes, n_branches, width), n_labels, loss = left.shape, len(right), 0.0
+    (n_nodes, n_branches, width), n_labels = left.shape, len(right)
+    d_left, d_gates = np.empty_like(left), np.zeros_like(gates)
     kinds, labels = np.divmod(features.indices, n_labels)
-    size = max(_CELLS_AT_ONCE // n_labels, 8)
-    for start in range(0, n_nodes, size):
-        part = slice(start, min(start + size, n_nodes))
-        entries = features.indptr[start : part.stop + 1], kinds, labels, features.data
+
+    def of_part(_: None, nodes: Array) -> tuple[float, Array, Array, Array]:
+        part, d_bias, d_scales = slice(nodes[0], nodes[-1] + 1), 0 * bias, 0 * scales
+        entries = features.indptr[part.start : part.stop + 1], kinds, labels, features.data
         products, least, distances = _nearest(left[part], right, is_flat)
         logits = _logits(distances, *entries, gates[part], bias, scales)
-        loss += _replace_by_gradient(logits, targets, part)
+        loss = _replace_by_gradient(logits, targets, part)
         slopes = 0.5 / distances if is_flat else 1 / least
         _pass_back(logits, distances, *entries, scales, d_gates[part], d_bias, d_scales, slopes)
         d_products = _to_nearest(products, least, slopes).reshape(-1, n_labels)
         d_left[part] = (d_products @ right).reshape(-1, n_branches, width)
-        d_right += d_products.T @ left[part].reshape(-1, width)
-    return loss, gradients
+        return loss, d_products.T @ left[part].reshape(-1, width), d_bias, d_scales
+
+    n_parts = min(-(-n_nodes * n_labels // _CELLS_AT_ONCE), -(-n_nodes // 8))
+    parts = spread(of_part, None, np.array_split(np.arange(n_nodes), n_parts))
+    loss, d_right, d_bias, d_scales = map(sum, zip(*parts, strict=True))
+    return loss, [d_left, d_right, d_gates, d_bias, d_scales]
 
 
 def _nearest(left: Array, right: Array, is_flat: bool) -> tuple[Array, Array, Array]:
@@ -118,7 +122,7 @@ def _replace_by_gradient(logits: Array, targets: Targets, part: slice) -> float:
     return float(loss)
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def _logits(
     distances: Array, starts: Array, kinds: Array, labels: Array, values: Array,
     gates: Array, bias: Array, scales: Array,
@@ -135,7 +139,7 @@ def _logits(
     return logits
 
 
-@kernel(fastmath=_FAST)
+@kernel(fastmath=FAST_MATH)
 def _pass_back(
     d_logits: Array, distances: Array, starts: Array, kinds: Array, labels: Array, values: Array,
     scales: Array, d_gates: Array, d_bias: Array, d_scales: Array, slopes: Array,

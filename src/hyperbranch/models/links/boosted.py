@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.links import Links
@@ -30,6 +29,7 @@ from hyperbranch.models.trees import Trees, grow_trees
 from hyperbranch.numerics.cache import cached
 from hyperbranch.numerics.spectral import extend_coordinates, spectral_coordinates
 from hyperbranch.numerics.tf_idf import smooth_idf, tf_idf
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.training.run import Run
@@ -267,7 +267,7 @@ def _examples(
         # Where only some of the hidden links are used, the non-edges count for as much less.
         return columns.table(hidden), negatives, weights * len(hidden) / (len(whole) - len(visible))
 
-    with threadpool_limits(1, "blas"):  # the lessons take the threads
+    with limited_threads(1, "blas"):  # the lessons take the threads
         found = spread(tabulate, lessons, range(len(lessons)), jobs=run.jobs)
         parts = zip(*track(found, "Hiding edges", len(lessons)), strict=True)
         positives, negatives, weights = map(np.concatenate, parts)

@@ -6,12 +6,12 @@ items. It inverts a matrix of items × items, so only the nodes of highest degre
 
 import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
 from hyperbranch.numerics.ridge import ridge_inverse
 from hyperbranch.runtime.compiled import kernel
+from hyperbranch.runtime.hardware import limited_threads
 
 
 class LinkEase:
@@ -21,7 +21,7 @@ class LinkEase:
         self._item_of[self._items] = np.arange(len(self._items))
         self._edges = csr_array(graph.adjacency[:, self._items])
         gram = (self._edges.T @ self._edges).astype(float).toarray(order="C")
-        with threadpool_limits(1, "blas"):  # its sums round differently on more threads
+        with limited_threads(1, "blas"):  # its sums round differently on more threads
             inverse = ridge_inverse(gram, ridge)
         weights = inverse / -np.diag(inverse)[:, None]
         np.fill_diagonal(weights, 0)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.selection.cases import softplus
+from hyperbranch.numerics.vectorised import softplus_and_slope
 from hyperbranch.selection.regression import Coefficients, regress
 
 _SCALE_ROWS = 20_000
@@ -38,8 +38,8 @@ class ColumnPerceptron(Stored, stored_as="ColumnPerceptron"):
         linked, weights = linked.astype(np.float32), weights.astype(np.float32)
 
         def loss(scores: Array) -> tuple[Array, Array]:
-            losses = softplus(scores) - linked * scores
-            return weights * losses, weights * (expit(scores) - linked)
+            losses, chances = softplus_and_slope(scores)
+            return weights * (losses - linked * scores), weights * (chances - linked)
 
         terms = np.arcsinh(table / scales).T
         return cls(scales, *regress(terms, loss, penalty, hidden_units=units, steps=steps))

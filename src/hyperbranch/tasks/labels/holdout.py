@@ -12,6 +12,7 @@ from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.calibration import joined_reliability
 from hyperbranch.models.base import LabelModel
+from hyperbranch.runtime.parallel import spread
 from hyperbranch.selection.blend import Blend
 from hyperbranch.selection.choice import FOLDS, Rule, Selection, Selector
 from hyperbranch.selection.comparison import Estimate
@@ -65,16 +66,19 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         selections: dict[str, Selection] = {}
         metrics: Metrics = {}
         alone: dict[str, Metrics] = {name: {} for name in models[0]}
-        for questions, kind in zip((ANNOTATED, UNANNOTATED), hidden.kinds, strict=True):
-            if not kind.gaining.size:
-                continue
-            nodes = np.sort(np.concatenate([sample.nodes for sample in kind]))
+        kinds = dict(zip((ANNOTATED, UNANNOTATED), hidden.kinds, strict=True))
+
+        def select(_: None, questions: Questions) -> tuple[LabelPairs, Sequence[Selection]]:
+            nodes = np.concatenate([sample.nodes for sample in kinds[questions]])
             pairs = LabelPairs.sample(scorer, hidden, nodes)
-            if not len(pairs.nodes):
-                continue
-            found = self._select(questions, kind, pairs, plan)
-            selections |= dict(zip(questions, found, strict=True))
-            if self.size and questions.measure in self.measures:
+            return pairs, self._select(questions, kinds[questions], pairs, plan) if len(
+                pairs.nodes
+            ) else ()
+
+        asked = [questions for questions, kind in kinds.items() if kind.gaining.size]
+        for questions, (pairs, found) in zip(asked, spread(select, None, asked), strict=True):
+            selections |= dict(zip(questions, found, strict=False))
+            if found and self.size and questions.measure in self.measures:
                 metrics |= _metrics(questions, pairs, [each.scores for each in found], self.scoring)
                 for name, heads in pairs.heads.items():
                     alone[name] |= _metrics(questions, pairs, heads, self.scoring)

@@ -36,7 +36,7 @@ _THRESHOLDS = 200
 
 @dataclass(frozen=True, eq=False)
 class LabelPairs:
-    """Node–label pairs, with each node's together."""
+    """Node–label pairs, sorted by node and then by label."""
 
     scorer: LabelScorer
     hidden: HiddenAnnotations
@@ -67,7 +67,7 @@ class LabelPairs:
             values = np.array([each[at] for each in (*heads, *scorer.context(block))], np.float32)
             return block[at[0]], labels[at[1]], 1 / chances[at].astype(float), values
 
-        parts = scorer.map_blocks(of_block, nodes)
+        parts = scorer.map_blocks(of_block, np.sort(nodes))
         *facts, values = map(np.hstack, zip(*parts, strict=True))
         heads_of = {name: values[2 * at : 2 * at + 2] for at, name in enumerate(names)}
         return cls(scorer, hidden, facts[0], facts[1], facts[2], heads_of, values[2 * len(names) :])
@@ -158,15 +158,15 @@ class LabelPairs:
     @cached_property
     def _lineages(self) -> tuple[Array, Array]:
         """Pairs of rows of one node, of which the second has an ancestor of the first's label."""
-        taxonomy, likely = (
-            self.hidden.training.taxonomy,
-            np.flatnonzero(self.weights <= _RANKED / _CERTAIN),
-        )
-        places, ancestors = taxonomy.ancestors[self.labels[likely]].nonzero()
-        shape = self.hidden.direct.shape
-        rows = csr_array((np.arange(1, len(self.nodes) + 1), (self.nodes, self.labels)), shape)
-        found = rows[self.nodes[likely[places]], ancestors] - 1 if len(places) else places
-        return likely[places[found >= 0]], found[found >= 0]
+        taxonomy = self.hidden.training.taxonomy
+        likely = np.flatnonzero(self.weights <= _RANKED / _CERTAIN)
+        ancestors = taxonomy.ancestors[self.labels[likely]]
+        children = np.repeat(likely, np.diff(ancestors.indptr))
+        keys = self.nodes.astype(np.int64) * taxonomy.n_labels + self.labels
+        wanted = (keys - self.labels)[children] + ancestors.indices
+        found = np.searchsorted(keys[:-1], wanted)
+        is_pair = (keys[found] == wanted) & (found != children)
+        return children[is_pair], found[is_pair]
 
     def raise_parents(self, scores: Array, rows: Array | None = None) -> Array:
         """Of all pairs or of some, the greatest score over itself and the likely labels below."""

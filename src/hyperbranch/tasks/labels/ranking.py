@@ -57,13 +57,17 @@ def rank(scorer: LabelScorer, nodes: Array, queries: Sequence[Query]) -> list[Ra
     """
     none, no_values = np.empty(0, int), np.empty(0)
     no_rows = _Rows(none, no_values, none, none, no_values.astype("f"), no_values, no_values)
-    kept, done = [[no_rows] for _ in queries], 0
-    for block in scorer.blocks(nodes):
-        for query, parts in zip(queries, kept, strict=True):
-            parts.append(_best_of_block(block, query, done))
+    kept = [[no_rows] for _ in queries]
+
+    def best_of(places: Array) -> list[_Rows]:
+        block = scorer.block(nodes[places])
+        return [_best_of_block(block, query, places[0]) for query in queries]
+
+    for found in scorer.map_blocks(best_of, np.arange(len(nodes))):
+        for query, parts, rows in zip(queries, kept, found, strict=True):
+            parts.append(rows)
             if query.per != "node" and sum(len(p.keys) for p in parts[1:]) > len(parts[0].keys):
                 parts[:] = [_merged(parts, query)[0]]
-        done += len(block.nodes)
     merged = (_merged(parts, query) for query, parts in zip(queries, kept, strict=True))
     return [Ranked(*rows[2:], ranks) for rows, ranks in merged]
 
@@ -98,23 +102,19 @@ def _best_of_block(block: Block, query: Query, nodes_before: int) -> _Rows:
 
 def _keys(block: Block, query: Query, columns: Array) -> Array:
     """(nodes, columns) what the query ranks by, and −∞ for the pairs that it leaves out."""
-    keys = (block.log_odds if query.by == "probability" else block.scores)[:, columns]
+    keys = (block.log_odds if query.by == "probability" else block.scores).take(columns, axis=1)
+    # Within one node, a probability rises with what it is calibrated from.
+    if query.per != "node" and query.by != "score" and block.is_calibrated:
+        if query.by == "exact_probability":
+            keys = np.where(keys > -np.inf, block.exact_log_odds.take(columns, axis=1), -np.inf)
+        keys = np.minimum(keys, block.scorer.greatest_log_odds[columns])
     if query.without is not None:
         without = query.without[block.nodes][:, block.scorer.columns.labels[columns]]
         keys[without.nonzero()] = -np.inf
-    # Within one node, a probability rises with what it is calibrated from.
-    needs_calibration = query.per != "node" and query.by != "score"
-    if not (query.min_probability or needs_calibration):
-        return keys
-    rows, places = np.nonzero(keys > -np.inf)
-    values, keys = keys[rows, places].astype(float), np.full(keys.shape, -np.inf)
-    if needs_calibration:
-        calibrate = block.probabilities if query.by == "probability" else block.exact_probabilities
-        calibrated = calibrate(rows, columns[places])
-        values = np.where(np.isnan(calibrated), values, calibrated)
     if query.min_probability:
-        values[~(block.probabilities(rows, columns[places]) >= query.min_probability)] = -np.inf
-    keys[rows, places] = values
+        rows, places = np.nonzero(keys > -np.inf)
+        unlikely = ~(block.probabilities(rows, columns[places]) >= query.min_probability)
+        keys[rows[unlikely], places[unlikely]] = -np.inf
     return keys
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, log_expit, logsumexp
+from scipy.special import expit, log_expit, logit, logsumexp
 
 from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
@@ -16,6 +16,7 @@ from hyperbranch.models.base import LabelModel
 from hyperbranch.models.columns import Columns, blocks
 from hyperbranch.models.heads import Heads, covered_labels, log_heads
 from hyperbranch.models.labels.frequency import known_labels
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.selection.choice import Rule
@@ -80,14 +81,26 @@ class LabelScorer:
         """(columns,) whether no node has the label."""
         return self.label_sizes[self.columns.labels] == 0
 
+    @cached_property
+    def greatest_log_odds(self) -> Array:
+        """(columns,) only a label that no node has is capped."""
+        cap = 1.0 if self.unused_probability is None else self.unused_probability
+        return np.where(self.unused, logit(cap), np.inf)
+
     def blocks(self, nodes: Array) -> Iterator["Block"]:
         return map(self.block, track(list(blocks(nodes, len(self.columns.labels))), "Scoring"))
 
-    def map_blocks(self, function: Callable[[Array], Any], nodes: Array) -> list[Any]:
-        """A function of each block of the nodes, on all threads. Its results should be small."""
+    def map_blocks(self, function: Callable[[Array], Any], nodes: Array) -> Iterator[Any]:
+        """A function of each block of the nodes, in order. Its results should be small.
+
+        The members solve their systems for the first block, so the numerical libraries keep their
+        threads for it. The other blocks then get one thread each.
+        """
         parts = list(blocks(nodes, len(self.columns.labels)))
-        found = spread(lambda _, part: function(part), None, parts)
-        return list(track(found, "Scoring", len(parts)))
+        yield from map(function, parts[:1])
+        with limited_threads(1):
+            found = spread(lambda _, part: function(part), None, parts[1:])
+            yield from track(found, "Scoring", len(parts[1:]))
 
     def block(self, nodes: Array) -> "Block":
         (scores, applies), excluded = self.raw_scores(nodes), self.excluded(nodes)
@@ -202,9 +215,13 @@ class Block:
     exact_log_odds: Array
     """Of `exact_probability`, or NaN."""
 
+    @property
+    def is_calibrated(self) -> bool:
+        return self.scorer.rules[ANNOTATED.applies].calibration is not None
+
     def probabilities(self, rows: Array, columns: Array) -> Array:
         """For these cells, of labels that may be suggested. NaN without a calibration."""
-        if self.scorer.rules[ANNOTATED.applies].calibration is None:
+        if not self.is_calibrated:
             return np.full(len(rows), np.nan)
         return self._capped(self.log_odds[rows, columns], columns)
 
@@ -212,7 +229,4 @@ class Block:
         return self._capped(self.exact_log_odds[rows, columns], columns)
 
     def _capped(self, log_odds: Array, columns: Array) -> Array:
-        probabilities = expit(log_odds.astype(float))
-        if (cap := self.scorer.unused_probability) is None:
-            return probabilities
-        return np.where(self.scorer.unused[columns], np.minimum(probabilities, cap), probabilities)
+        return expit(np.minimum(log_odds, self.scorer.greatest_log_odds[columns]))
