@@ -11,6 +11,7 @@ from hyperbranch import __version__
 from hyperbranch.cli import evaluate, fit, inspect, lists, options, predict, ricci
 from hyperbranch.cli.notices import prepare_streams, say, show_details, show_notices, with_summary
 from hyperbranch.errors import InputError, command_line
+from hyperbranch.runtime.hardware import keep_freed_memory
 from hyperbranch.runtime.progress import progress_lines
 
 _HELP = ["-h", "--help"]
@@ -93,6 +94,7 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # they spin for 2¹⁶ cycles, not 2²⁸
     gc.set_threshold(50_000)  # the default collects thousands of times while the libraries load
+    keep_freed_memory()
     prepare_streams()
     try:
         _finished(typer.main.get_command(app))(arguments, prog_name="hyperbranch")

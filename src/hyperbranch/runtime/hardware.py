@@ -1,5 +1,6 @@
 """Holding a fit to the threads and the device that the user asked for."""
 
+import ctypes
 import re
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 from hyperbranch.errors import InputError
 from hyperbranch.runtime.quotas import usable_memory
+
+_MALLOC_OPTIONS = {-1: 2**28, -2: 2**26, -3: 2**25}
+"""In bytes: glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD."""
 
 
 def check_device(device: str) -> None:
@@ -61,6 +65,16 @@ def limited_threads(jobs: int, pools: Literal["blas", "openmp"] | None = None) -
 def _libraries(n_modules: int) -> ThreadpoolController:
     """Finding them takes milliseconds, so it is done again only after an import."""
     return ThreadpoolController()
+
+
+def keep_freed_memory() -> None:
+    """Let glibc reuse the memory of a freed array of up to 32 MB.
+
+    By default it returns that to the system, and a fifth of a fit goes on fetching the pages again.
+    """
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "gnu_get_libc_version"):
+        for parameter, size in _MALLOC_OPTIONS.items():
+            library.mallopt(parameter, size)
 
 
 def cpu_has_bfloat16() -> bool:

@@ -1,7 +1,6 @@
 """`kernel-ridge` for labels."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -52,6 +51,18 @@ class KernelRidge(TwoHeaded, stored_as="KernelRidge"):
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: Any, run: Run) -> Self:
+        model = cls._unsolved(problem, run)
+        if run.is_shared:  # validation will ask next, so solve while the other members train
+            for group in 0, 1:
+                if isinstance(solver := model._solver(problem, group), ExactSolver):
+                    solver.inverse()
+        return model
+
+    def refit(self, problem: LabelProblem, settings: Any, run: Run) -> Self:
+        return self._unsolved(problem, run)
+
+    @classmethod
+    def _unsolved(cls, problem: LabelProblem, run: Run) -> Self:
         model = cls(used_labels(problem), weigh_sources(problem, run.seed))
         training = np.flatnonzero(known_labels(problem))
         if model.weighing.exact and len(training) <= 2 * MAX_EXACT:  # a refit has more nodes
@@ -66,8 +77,7 @@ class KernelRidge(TwoHeaded, stored_as="KernelRidge"):
         scores = np.empty((len(nodes), 2 * len(self.labels)), np.float32)
         annotated = known_labels(problem)[nodes] > 0
         for group in np.unique(annotated).astype(int).tolist():
-            build = partial(self._solver, problem, group)
-            solver = cached(self, ("solver", group), build, about=problem)
+            solver = self._solver(problem, group)
             scores[annotated == group] = solver.predict(nodes[annotated == group])
         specific, applies = np.split(scores, 2, axis=1)
         if problem.hints is not None:
@@ -82,10 +92,13 @@ class KernelRidge(TwoHeaded, stored_as="KernelRidge"):
         return self.weighing.unannotated, self.weighing.annotated
 
     def _solver(self, problem: LabelProblem, group: int) -> ExactSolver | LowRankSolver:
-        regression = self._regressions(problem)[group]
-        if self.solutions:
-            return LowRankSolver(regression, self.solutions[group])
-        return ExactSolver(regression)
+        def build() -> ExactSolver | LowRankSolver:
+            regression = self._regressions(problem)[group]
+            if self.solutions:
+                return LowRankSolver(regression, self.solutions[group])
+            return ExactSolver(regression)
+
+        return cached(self, ("solver", group), build, about=problem)
 
     def _regressions(self, problem: LabelProblem) -> list[Regression]:
         kernels = label_kernels(problem, self.weighing.sharpness, self.weighing.steepness)

@@ -75,11 +75,14 @@ class ExactSolver:
         if len(nodes) <= FEW_ROWS:
             shares = solve_with(self._factor, shares)
         else:
-            inverse = cached(self, "inverse", lambda: inverse_from(self._factor.copy()))
+            inverse = self.inverse()
             shares[trained], shares[~trained] = inverse[places], shares[~trained] @ inverse
         shares[trained] /= -shares[trained, places][:, None]
         shares[trained, places] = 0
         return regress(shares, self.regression.targets)
+
+    def inverse(self) -> Array:
+        return cached(self, "inverse", lambda: inverse_from(self._factor.copy()))
 
     def _kernel(self, first: Array, second: Array) -> Array:
         kernels, weights = self.regression.kernels, self.regression.weights.kernels.items()
