@@ -4,7 +4,6 @@ import torch
 from torch.testing import assert_close
 
 from hyperbranch.geometry import Lorentz, Poincare
-from hyperbranch.geometry.space import cosh_to_squared_distance_
 from hyperbranch.geometry.tangent import (
     lorentz_centroid,
     mobius_add_bias,
@@ -73,7 +72,6 @@ def test_tangent_distance_is_geoopts_distance_between_the_points(c):
     u[0] = 0
     expected = ball.dist(ball.expmap0(u), ball.expmap0(v))
     assert_close(tangent_distance(u, v, c), expected)
-    assert_close(cosh_to_squared_distance_((c**0.5 * expected).cosh(), c), expected.square())
 
 
 def test_tangent_distance_is_precise_where_points_round_to_the_boundary():

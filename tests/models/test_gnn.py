@@ -12,9 +12,9 @@ import hyperbranch as hb
 from hyperbranch.data.problems import LinkProblem
 from hyperbranch.io.inputs import read_new_edges
 from hyperbranch.metrics.links import auroc
-from hyperbranch.models.khgcn import defaults
+from hyperbranch.models.khgcn import defaults, running
 from hyperbranch.models.khgcn.learners import ClassLearner
-from hyperbranch.models.khgcn.model import GnnClasses, GnnLinks, SavedNetwork
+from hyperbranch.models.khgcn.model import GnnClasses, GnnLinks
 from hyperbranch.models.khgcn.network import Encoder
 from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
 from hyperbranch.models.registry import parse_settings
@@ -208,12 +208,12 @@ def test_new_node_gets_the_curvature_of_every_edge_that_reaches_it(fit, monkeypa
         "new_features": pd.DataFrame({"node": ["new"]} | {f"f{i}": 0.5 for i in range(6)}),
     }
     found = fitted.predict(top="all", **new)
-    sampler = SavedNetwork.sampler
+    sampler = running._grown_sampler
 
     def with_every_curvature(network, graph, settings, first_new):
         return sampler(network, graph, settings, 0)  # as if all nodes were new
 
-    monkeypatch.setattr(SavedNetwork, "sampler", with_every_curvature)
+    monkeypatch.setattr(running, "_grown_sampler", with_every_curvature)
     pd.testing.assert_frame_equal(fitted.predict(top="all", **new), found, rtol=1e-5)
 
 

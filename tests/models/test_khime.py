@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -68,18 +66,6 @@ def test_kept_terms_give_the_networks_scores(fit):
     np.testing.assert_allclose(
         replace(model, weights={}).heads(problem, nodes), expected, atol=1e-4
     )
-
-
-def test_a_saved_model_answers_without_pytorch_or_scikit_learn(fit, tmp_path):
-    fit("labels", settings={"epochs": 2, "blend": dict.fromkeys(MEMBERS, 1)}).save(
-        tmp_path / "m.hb"
-    )
-    program = (
-        "import sys, hyperbranch; table = hyperbranch.load('m.hb').predict(['n5'], top=2); "
-        "print(len(table), {'torch', 'sklearn'} & set(sys.modules))"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    assert printed.strip() == "2 set()"
 
 
 def test_one_node_alone_gets_the_scores_that_it_has_among_all(fit):

@@ -4,13 +4,15 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import hyperbranch as hb
 from hyperbranch.numerics import spectral
 from hyperbranch.numerics.operators import normalised_adjacency
-from hyperbranch.numerics.ridge import conjugate_gradients, ridge_inverse
+from hyperbranch.numerics.ridge import conjugate_gradients, ridge_factor, ridge_inverse, solve_with
 from hyperbranch.numerics.tf_idf import smooth_idf, tf_idf
+from hyperbranch.numerics.vectorised import arcsinh, softplus_and_slope
 
 ROWS = np.random.default_rng(0).normal(size=(30, 8)) / 3
 GRAM = ROWS @ ROWS.T
@@ -37,6 +39,29 @@ def test_ridge_inverse_needs_only_the_lower_triangle_and_keeps_its_precision(dty
     inverse = ridge_inverse(np.tril(GRAM).astype(dtype), 0.5)
     assert inverse.dtype == dtype
     np.testing.assert_allclose(inverse, np.linalg.inv(GRAM + 0.5 * np.eye(30)), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_of_any_layout_are_solved_with_a_factor(dtype):
+    factor = ridge_factor(np.asfortranarray(GRAM, dtype), 0.5)
+    expected = np.linalg.solve(GRAM + 0.5 * np.eye(30), ROWS).T
+    np.testing.assert_allclose(solve_with(factor, ROWS.T), expected, atol=1e-5)
+    assert solve_with(factor, ROWS.T[:0]).shape == (0, 30)
+
+
+def test_a_matrix_that_is_not_positive_definite_is_refused():
+    with pytest.raises(np.linalg.LinAlgError):
+        ridge_factor(GRAM.copy(), -1.0)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-6), (np.float64, 1e-14)])
+def test_vectorised_functions_agree_with_numpys_own(dtype, error):
+    values = np.r_[0, np.outer([-1, 1], np.geomspace(1e-9, 80, 200)).ravel()].astype(dtype)
+    softplus, slopes = softplus_and_slope(values)
+    assert softplus.dtype == slopes.dtype == dtype
+    np.testing.assert_allclose(softplus, np.logaddexp(0, values), rtol=error)
+    np.testing.assert_allclose(slopes, expit(values), rtol=error)
+    np.testing.assert_allclose(arcsinh(1e4 * values), np.arcsinh(1e4 * values), error, error)
 
 
 def test_conjugate_gradients_give_each_column_its_own_ridges():

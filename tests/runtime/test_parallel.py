@@ -3,6 +3,7 @@ import threading
 import pandas as pd
 import pytest
 
+from hyperbranch.runtime import parallel
 from hyperbranch.runtime.parallel import spread, stop_if_abandoned
 
 
@@ -55,3 +56,31 @@ def test_auto_gives_the_same_result_on_any_number_of_threads(fit, task):
     alone, together = (fit(task, settings={"epochs": 4}, jobs=jobs) for jobs in (1, 3))
     pd.testing.assert_frame_equal(alone.scores, together.scores, check_exact=True)
     pd.testing.assert_frame_equal(alone.embeddings(), together.embeddings(), check_exact=True)
+
+
+def test_an_idle_thread_takes_the_other_calls_and_the_caller_keeps_its_own():
+    both = threading.Barrier(2, timeout=30)
+
+    def meet():
+        both.wait()
+        return threading.get_ident()
+
+    def outer(_, is_busy):
+        return is_busy and [threading.get_ident(), *parallel.together(meet, meet)]
+
+    (caller, first, second), _ = spread(outer, None, [True, False], jobs=2)
+    assert caller == first != second
+
+
+def test_a_block_is_given_up_only_for_its_own_reason():
+    reasons, reached = set(), []
+    with parallel.given_up_when(lambda: "outer" in reasons):
+        for reason in "inner", "outer":
+            with parallel.given_up_when(lambda: "inner" in reasons):
+                stop_if_abandoned()
+                reasons.add(reason)
+                stop_if_abandoned()
+                reached.append("the end of the inner block")
+            reasons.discard("inner")
+            reached.append(reason)
+    assert reached == ["inner"]

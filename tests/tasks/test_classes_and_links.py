@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hyperbranch as hb
-from hyperbranch.tasks import fitting, tuning
+from hyperbranch.tasks import tuning
 
 BRIEF = {"epochs": 10}
 
@@ -109,7 +109,7 @@ def test_validation_links_reach_neither_training_nor_curvature(graph):
 def test_auto_compares_on_a_sample_of_a_large_graph_and_passes_over_what_cannot_fit(
     fit, monkeypatch, caplog
 ):
-    monkeypatch.setattr(fitting, "LARGE", 100)
+    monkeypatch.setattr("hyperbranch.tasks.links.task.LARGE", 100)
     monkeypatch.setattr("hyperbranch.models.links.boosted.BoostedLinks.memory", lambda *_: 10**15)
     with caplog.at_level(logging.INFO, "hyperbranch"):
         fit("links")

@@ -1,5 +1,6 @@
 """The command line: options in, one library call, a table out."""
 
+import atexit
 import gc
 import os
 import sys
@@ -94,6 +95,7 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # they spin for 2¹⁶ cycles, not 2²⁸
     gc.set_threshold(50_000)  # the default collects thousands of times while the libraries load
+    atexit.register(gc.freeze)  # or else it searches all their objects for garbage at the end
     keep_freed_memory()
     prepare_streams()
     try:

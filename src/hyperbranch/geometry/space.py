@@ -34,11 +34,6 @@ def distance_from_sinh(sinh_half: Tensor, sqrt_c: Tensor | float) -> Tensor:
     return sinh_half.asinh() * (2 / sqrt_c)
 
 
-def cosh_to_squared_distance_(cosh: Tensor, c: float) -> Tensor:
-    """Turn cosh(√c·d), which one matrix product gives for a block of pairs, into d² in place."""
-    return cosh.clamp_min_(1).acosh_().square_().div_(c)
-
-
 class Space(ABC):
     """A space, with the maps between its points and its tangent vectors.
 

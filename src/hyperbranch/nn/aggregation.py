@@ -7,8 +7,6 @@ degree     wᵢⱼ = 1/√(dᵢdⱼ), with the self-loop counted, from GCN (Kipf
 mean       the mean over the neighbours without i itself, from GraphSAGE (Hamilton et al. 2017)
 """
 
-from typing import Literal, TypeAlias
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -17,17 +15,7 @@ from hyperbranch.nn import plain
 from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import dropout
 from hyperbranch.nn.sparse import Neighbours
-
-AggregationName: TypeAlias = Literal["curvatt", "curv", "attention", "degree", "mean"]
-
-LEARNED_SCORES: dict[AggregationName, tuple[str, ...]] = {
-    "curvatt": ("curvature", "attention"),
-    "curv": ("curvature",),
-    "attention": ("attention",),
-    "degree": (),
-    "mean": (),
-}
-"""The scores from which each aggregation learns its weights. Without any, the weights are fixed."""
+from hyperbranch.numerics.layers import LEARNED_SCORES, AggregationName
 
 _NEGATIVE_SLOPE = 0.2
 

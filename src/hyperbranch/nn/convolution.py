@@ -6,9 +6,10 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from hyperbranch.nn.aggregation import Aggregation, AggregationName
+from hyperbranch.nn.aggregation import Aggregation
 from hyperbranch.nn.curved import CurvedSpace, FlatSpace
 from hyperbranch.nn.sparse import Neighbours
+from hyperbranch.numerics.layers import AggregationName
 
 
 class Convolution(nn.Module):

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.ids import pair_keys
 from hyperbranch.errors import InputError
-from hyperbranch.nn.aggregation import AggregationName
 from hyperbranch.nn.convolution import Convolution
-from hyperbranch.nn.curved import SpaceName, at_least_float32, make_space
+from hyperbranch.nn.curved import at_least_float32, make_space
 from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import LazyLinear, Linear
 from hyperbranch.nn.sampler import CURVATURE_RESOLUTION
 from hyperbranch.nn.sparse import Neighbours, SparseRows
+from hyperbranch.numerics.layers import AggregationName, SpaceName
 from hyperbranch.ricci.curvature import CurvatureMethod, edge_curvature
 
 CurvatureTransform: TypeAlias = Literal["none", "asinh"]

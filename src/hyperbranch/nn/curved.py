@@ -1,7 +1,6 @@
 """A layer's space, flat or with a trainable c. Its methods work on vectors at the origin."""
 
 import math
-from typing import Literal, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +8,7 @@ from torch import Tensor, nn
 from hyperbranch.geometry import tangent
 from hyperbranch.geometry.space import check_curvature, distance_from_sinh
 from hyperbranch.nn.fused import backend
-
-SpaceName: TypeAlias = Literal["poincare", "lorentz", "euclidean"]
+from hyperbranch.numerics.layers import SpaceName
 
 
 class FlatSpace(nn.Module):

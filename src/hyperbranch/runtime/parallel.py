@@ -22,8 +22,9 @@ Cluster: TypeAlias = Any
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
-_team: ContextVar[tuple[ThreadPoolExecutor, Event] | None] = ContextVar("team", default=None)
-"""On a thread of `spread`: its pool, and whether the caller has given up on the results."""
+_team: ContextVar[ThreadPoolExecutor | None] = ContextVar("team", default=None)
+"""On a thread of `spread`, its pool."""
+_reasons_to_stop: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("reasons", default=())
 
 
 def count_jobs(jobs: int | None) -> int:
@@ -38,8 +39,21 @@ def count_jobs(jobs: int | None) -> int:
 
 def stop_if_abandoned() -> None:
     """A long item of `spread` calls this now and then, so that Ctrl-C need not wait for its end."""
-    if (team := _team.get()) and team[1].is_set():
+    if any(condition() for condition in _reasons_to_stop.get()):
         raise CancelledError
+
+
+@contextmanager
+def given_up_when(condition: Callable[[], bool]) -> Iterator[None]:
+    """The block ends quietly at the first `stop_if_abandoned` at which the condition holds."""
+    token = _reasons_to_stop.set((*_reasons_to_stop.get(), condition))
+    try:
+        yield
+    except CancelledError:
+        if not condition():
+            raise
+    finally:
+        _reasons_to_stop.reset(token)
 
 
 def spread(
@@ -64,10 +78,14 @@ def spread(
         yield from _spread_on_team(lambda item: function(shared, item), items, team)
     else:
         pool, abandoned = ThreadPoolExecutor(threads), Event()
+
+        def call(item: Item) -> Result:
+            _team.set(pool)
+            _reasons_to_stop.set((*_reasons_to_stop.get(), abandoned.is_set))
+            return function(shared, item)
+
         try:
-            yield from _spread_on_team(
-                lambda item: function(shared, item), items, (pool, abandoned)
-            )
+            yield from _spread_on_team(call, items, pool)
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
@@ -77,7 +95,7 @@ def together(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
     """The results of these calls. This thread makes the first, and idle ones may take the rest."""
     if (team := _team.get()) is None:
         return [call() for call in (own, *others)]
-    futures = [team[0].submit(copy_context().run, call) for call in others]
+    futures = [team.submit(copy_context().run, call) for call in others]
     try:
         return [own()] + [
             call() if future.cancel() else future.result()
@@ -89,16 +107,15 @@ def together(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
 
 
 def _spread_on_team(
-    call: Callable[[Any], Any], items: Sequence[Any], team: tuple[ThreadPoolExecutor, Event]
+    call: Callable[[Any], Any], items: Sequence[Any], team: ThreadPoolExecutor
 ) -> Iterator[Any]:
     """A thread of the team never waits for an item that has not begun: it runs that item itself."""
 
     def run(item: Any) -> Any:
-        _team.set(team)
         stop_if_abandoned()
         return call(item)
 
-    futures = {at: team[0].submit(copy_context().run, run, item) for at, item in enumerate(items)}
+    futures = {at: team.submit(copy_context().run, run, item) for at, item in enumerate(items)}
     places = range(len(items) if _team.get() else 0)
     taken_back, own = (at for at in places if at in futures and futures[at].cancel()), {}
     try:

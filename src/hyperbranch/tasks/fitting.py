@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hyperbranch.data.problems import BaseProblem
-from hyperbranch.errors import InputError
 from hyperbranch.models.base import M, P
 from hyperbranch.models.registry import find_method, parse_settings
 from hyperbranch.runtime.hardware import limited_threads
@@ -20,19 +18,15 @@ from hyperbranch.tasks.members import (
     fit_member,
     load_libraries,
     memory_of,
-    obstacle,
     side_by_side,
     suited,
 )
 from hyperbranch.tasks.plan import Plan
 from hyperbranch.tasks.task import ENOUGH, Holdout, Judgement, Metrics, Task
+from hyperbranch.tasks.variants import best_variant
 from hyperbranch.training.run import Run
-from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
-
-LARGE = 500_000
-"""The nodes and edges in all beyond which `auto` first compares methods on a sample."""
 
 
 def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
@@ -50,30 +44,22 @@ def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
         needed = memory_of(plan.lineup.task, plan.members, holdout.training)
 
         begin(f"training {', '.join(plan.members)}")
-        fits = [partial(_train, plan, name, holdout) for name in plan.members]
-        members = dict(zip(plan.members, side_by_side(fits, run, needed), strict=True))
-        models = _models_to_judge(plan, members, holdout, run, needed)
+        members, models = _train_all(plan, holdout, run, needed)
         problem = task.final_problem(problem, holdout)
-
-        def refit(names: Sequence[str], _: Run) -> dict[str, Member[M]]:
-            given = {n: task.refit_settings(members[n], problem, holdout, plan) for n in names}
-            again = {name: each for name, each in given.items() if each is not None}
-            fits = [partial(_refit, plan, members[name], problem, again[name]) for name in again]
-            return dict(zip(again, side_by_side(fits, run, needed), strict=True))
+        refit = partial(_refit_all, task, plan, problem, holdout, needed)
 
         begin("validating")
         # `auto` keeps its embedding whatever the verdict, so that refit need not wait for it.
-        certain = [name for name in members if plan.is_auto and name == plan.lineup.embedding]
+        certain = [members[n] for n in members if plan.is_auto and n == plan.lineup.embedding]
         both: list[Callable[[Run], Any]] = [
             lambda _: holdout.judge(models, plan),
-            partial(refit, certain),
+            lambda _: refit(certain, run),
         ]
-        judgement, refitted = side_by_side(both, replace(run, cluster=None), needed)
+        judgement, final = side_by_side(both, replace(run, cluster=None), needed)
 
         begin("refitting")
         kept = plan.narrowed(_members_of(judgement)).members
-        refitted |= refit([name for name in kept if name not in certain], run)
-        final = [refitted.get(name, members[name]) for name in kept]
+        final |= refit([members[name] for name in kept if name not in final], run)
 
     metrics = _by_method(judgement, plan.method)
     margins = {
@@ -81,7 +67,7 @@ def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
     }
     return Fitted(
         problem=problem,
-        members=final,
+        members=[final[name] for name in kept],
         rules=judgement.rules,
         constants=judgement.constants,
         choice=judgement.choice,
@@ -112,9 +98,7 @@ def _preselect(task: Task[P, M], plan: Plan, holdout: Holdout[P, M], run: Run) -
         log.warning("Too little data to compare methods, so auto takes %s.", " + ".join(names))
         return replace(plan.narrowed(names), weights=dict.fromkeys(names, 1.0))
 
-    graph = getattr(holdout.training, "graph", None)
-    is_large = len(names) > 1 and graph is not None and graph.n_nodes + graph.n_edges > LARGE
-    sample = task.sample(holdout, run) if is_large else None
+    sample = task.sample(holdout, run) if len(names) > 1 else None
     if sample is None or sample.size < ENOUGH:
         return plan
     fits = [partial(fit_member, plan.lineup.task, n, sample.training, able[n]) for n in names]
@@ -125,65 +109,39 @@ def _preselect(task: Task[P, M], plan: Plan, holdout: Holdout[P, M], run: Run) -
     return plan.narrowed(_members_of(judgement))
 
 
-def _train(plan: Plan, method: str, holdout: Holdout[P, M], run: Run) -> Member[M]:
-    """Train one member. Under `auto`, a later variant of the method may beat the first."""
-    task, given, training = plan.lineup.task, plan.members[method], holdout.training
-    kind, variants = find_method(task, method).model, [given]
-    if plan.is_auto and holdout.choosing_size >= ENOUGH and not holdout.turns:
-        offered = kind.variants(training, given)
-        variants = [
-            variant
-            for variant in offered
-            if _keeps(variant, given) and not obstacle(task, method, training, variant, run.device)
-        ] or variants
-    best: Member[M] = fit_member(task, method, training, variants[0], run)
-    if len(variants) == 1:
-        return best
-    best_merit = holdout.merit(best.model)
-    log.debug("%s scores %.4f with %s", method, best_merit.value, best.settings)
-    for number, variant in enumerate(variants[1:], 1):
-        try:
-            member = fit_member(task, method, training, variant, run.part(f"variant-{number}"))
-        except InputError as error:  # it diverged, or ran out of memory
-            log.warning("Passing over a variant of %s: %s.", method, error)
-            continue
-        merit = holdout.merit(member.model)
-        log.debug("%s scores %.4f with %s", method, merit.value, member.settings)
-        if merit.beats(best_merit):
-            best, best_merit = member, merit
-        elif kind.variants_grow:
-            break
-    return best
-
-
-def _keeps(variant: Settings, given: Settings) -> bool:
-    """Whether a variant leaves alone every setting that the user gave."""
-    return all(getattr(variant, key) == getattr(given, key) for key in given.model_fields_set)
-
-
-def _models_to_judge(
-    plan: Plan, members: Mapping[str, Member[M]], holdout: Holdout[P, M], run: Run, needed: int
-) -> list[dict[str, M]]:
-    """The members and the cheap rivals, for each turn if there are turns."""
-    task = plan.lineup.task
+def _train_all(
+    plan: Plan, holdout: Holdout[P, M], run: Run, needed: int
+) -> tuple[dict[str, Member[M]], list[dict[str, M]]]:
+    """The members, and the models to judge: they and the cheap rivals, for each turn if any."""
+    task, training = plan.lineup.task, holdout.training
+    problems = holdout.turns or [training]
+    if holdout.turns:  # all turns get the same settings
+        kinds = {name: find_method(task, name).model for name in plan.members}
+        resolved = {name: kinds[name].resolve(training, plan.members[name]) for name in kinds}
+        plan = replace(plan, members=resolved)
     rivals = plan.lineup.cheap_rivals if holdout.size and plan.is_scored else ()
-    settings = {name: members[name].settings for name in members}
-    settings |= {name: {} for name in suited(task, rivals, holdout.training) if name not in members}
+    names = list(dict.fromkeys([*plan.members, *suited(task, rivals, training)]))
 
-    def train(number: int, name: str, run: Run) -> M:
-        problem, given = holdout.training, settings[name]
-        if holdout.turns:
-            problem, run = holdout.turns[number], run.part(f"turn-{number}")
-            if plan.tuned_by_turn and name == plan.method:
-                given = dict(plan.tuned_by_turn[number])
-        return fit_member(task, name, problem, parse_settings(task, name, given), run).model
+    def to_judge(name: str, turn: int, run: Run) -> Member[M]:
+        given = plan.members[name].as_dict() if name in plan.members else {}
+        if plan.tuned_by_turn and name == plan.method:
+            given = dict(plan.tuned_by_turn[turn])
+        run = run.part(f"turn-{turn}") if holdout.turns else run
+        return fit_member(task, name, problems[turn], parse_settings(task, name, given), run)
 
-    turns = range(len(holdout.turns) or 1)
-    found = {} if holdout.turns else {(0, name): each.model for name, each in members.items()}
-    missing = [(turn, name) for name in settings for turn in turns if (turn, name) not in found]
-    fits = [partial(train, *each) for each in missing]
-    found |= zip(missing, side_by_side(fits, run, len(turns) * needed), strict=True)
-    return [{name: found[turn, name] for name in settings} for turn in turns]
+    fits: dict[tuple[str, int | None], Callable[[Run], Member[M]]] = {}
+    for name in names:
+        if name in plan.members:
+            fits[name, None] = partial(best_variant, plan, name, holdout)
+        for turn, problem in enumerate(problems):
+            if problem is not training or name not in plan.members or plan.tuned_by_turn:
+                fits[name, turn] = partial(to_judge, name, turn)
+    at_once = needed * (1 + len(holdout.turns))
+    found = dict(zip(fits, side_by_side(list(fits.values()), run, at_once), strict=True))
+    return {name: found[name, None] for name in plan.members}, [
+        {name: (found.get((name, turn)) or found[name, None]).model for name in names}
+        for turn in range(len(problems))
+    ]
 
 
 def _members_of(judgement: Judgement) -> set[str]:
@@ -210,9 +168,22 @@ def _margins(metrics: Metrics, of_model: Metrics, size: int) -> dict[str, float]
     return margins
 
 
-def _refit(
-    plan: Plan, member: Member[M], problem: BaseProblem, given: Mapping[str, Any], run: Run
-) -> Member[M]:
-    task, method = plan.lineup.task, member.method
-    settings = parse_settings(task, method, given)
-    return fit_member(task, method, problem, settings, run.part("all"), start=member.model)
+def _refit_all(
+    task: Task[P, M],
+    plan: Plan,
+    problem: P,
+    holdout: Holdout[P, M],
+    needed: int,
+    members: Sequence[Member[M]],
+    run: Run,
+) -> dict[str, Member[M]]:
+    """The members for the final problem. Those that the task does not refit stay as they are."""
+    fits, name = {}, plan.lineup.task
+    for member in members:
+        if (given := task.refit_settings(member, problem, holdout, plan)) is not None:
+            settings = parse_settings(name, member.method, given)
+            fits[member.method] = partial(
+                fit_member, name, member.method, problem, settings, start=member.model
+            )
+    again = side_by_side(list(fits.values()), run.part("all"), needed)
+    return {member.method: member for member in (*members, *again)}

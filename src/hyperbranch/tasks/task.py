@@ -19,6 +19,8 @@ from hyperbranch.training.run import Run
 
 ENOUGH = 15
 """The fewest held-out nodes or links on which methods are compared."""
+LARGE = 500_000
+"""The nodes and edges in all beyond which `auto` first compares methods on a sample."""
 SAMPLE = 100_000
 """The nodes and edges in all of the sample on which methods are compared for a large network."""
 MISSING_SHARE = 0.1
@@ -86,7 +88,7 @@ class Task(ABC, Generic[P, M]):
         """Hold out the user's validation data, or else draw some."""
 
     def sample(self, holdout: Holdout[P, M], run: Run) -> Holdout[P, M] | None:
-        """About `SAMPLE` nodes and edges of the training problem, if a part can stand for it."""
+        """About `SAMPLE` nodes and edges of a `LARGE` training problem, if a part can stand in."""
         return None
 
     @abstractmethod

@@ -7,12 +7,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem
+from hyperbranch.data.sources import unit_rows
 from hyperbranch.data.stored import Array
 from hyperbranch.models.classes.inputs import NodeVectors, TunedClassModel, from_logits
 from hyperbranch.numerics.operators import diffuse, smoothing_step
@@ -108,7 +106,7 @@ def _smoothed(
     step, (first, *further) = smoothing_step(graph), blocks
     if vectors.condenser is not None and vectors.condenser.counts_words:
         centred = (first - first[:fitted].mean(axis=0)) * first.any(axis=1, keepdims=True)
-        first = normalize(diffuse(step, normalize(centred), hops, restart))
+        first = unit_rows(diffuse(step, unit_rows(centred), hops, restart))
     else:
         first = diffuse(step, first, hops, restart)
     return np.hstack([first, *(diffuse(step, block, hops, restart) for block in further)])
@@ -124,6 +122,9 @@ def _standardisation(table: Array, blocks: list[Array]) -> tuple[Array, Array]:
 
 def _regress(rows: Array, classes: Array, ridge: float) -> tuple[Array, Array]:
     """The coefficients and intercepts of logistic regression with an L2 penalty of `ridge`."""
+    from sklearn.exceptions import ConvergenceWarning  # here, as a prediction does without
+    from sklearn.linear_model import LogisticRegression
+
     # Row weights of 1/ridge do what the parameter `C` does, which scikit-learn is renaming.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = LogisticRegression(max_iter=200).fit(rows, classes, np.full(len(rows), 1 / ridge))

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hyperbranch.data.graph import Graph
 from hyperbranch.data.stored import Array
 from hyperbranch.models.features import scaled
 from hyperbranch.models.khgcn.settings import GnnSettings
@@ -22,19 +21,6 @@ Hop = Callable[[Convolution, Tensor], Tensor]
 
 ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU, "none": nn.Identity}
 NORMALISATIONS = {"none": nn.Identity, "batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
-
-
-def has_free_vectors(graph: Graph, settings: GnnSettings) -> bool:
-    return settings.free_vectors or not reads_features(graph, settings)
-
-
-def reads_features(graph: Graph, settings: GnnSettings) -> bool:
-    return graph.features is not None and settings.layers > 0
-
-
-def layer_width(settings: GnnSettings) -> int:
-    """A linear skip has weights of its own, which share one product with the layer's."""
-    return settings.dim * (2 if settings.skip == "linear" and settings.layers else 1)
 
 
 class Encoder(nn.Module):
@@ -71,14 +57,14 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.sampler, graph = settings, sampler, sampler.graph
-        dim, width, layers = settings.dim, layer_width(settings), settings.layers
+        dim, width, layers = settings.dim, settings.layer_width, settings.layers
         input_width = dim if settings.residual else width
         input_dropout = 0.0 if settings.residual else settings.dropout
         self.features = self.first = self.free = self.classes = None
-        if graph.features is not None and reads_features(graph, settings):
+        if graph.features is not None and settings.reads_features(graph):
             self.features = scaled(graph.features, settings.scaling, fitted_nodes)
             self.first = Linear(graph.features.shape[1], input_width, input_dropout)
-        if has_free_vectors(graph, settings):
+        if settings.has_free_vectors(graph):
             self.free = nn.Embedding(graph.n_nodes, input_width, sparse=settings.batch_size > 0)
             nn.init.normal_(self.free.weight, std=0.01)
         if input_classes:

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from hyperbranch.nn.aggregation import LEARNED_SCORES, AggregationName
-from hyperbranch.nn.curved import SpaceName
+from hyperbranch.data.graph import Graph
+from hyperbranch.numerics.layers import LEARNED_SCORES, AggregationName, SpaceName
 from hyperbranch.ricci.curvature import CurvatureMethod
 from hyperbranch.training.settings import TrainingSettings
 
@@ -50,6 +50,17 @@ class GnnSettings(TrainingSettings):
     @property
     def reads_curvature(self) -> bool:
         return self.layers > 0 and "curvature" in LEARNED_SCORES[self.aggregation]
+
+    @property
+    def layer_width(self) -> int:
+        """A linear skip has weights of its own, which share one product with the layer's."""
+        return self.dim * (2 if self.skip == "linear" and self.layers else 1)
+
+    def reads_features(self, graph: Graph) -> bool:
+        return graph.features is not None and self.layers > 0
+
+    def has_free_vectors(self, graph: Graph) -> bool:
+        return self.free_vectors or not self.reads_features(graph)
 
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ from hyperbranch.numerics.cache import cached
 from hyperbranch.numerics.spectral import extend_coordinates, spectral_coordinates
 from hyperbranch.numerics.tf_idf import smooth_idf, tf_idf
 from hyperbranch.runtime.hardware import limited_threads
-from hyperbranch.runtime.parallel import spread
+from hyperbranch.runtime.parallel import spread, together
 from hyperbranch.runtime.progress import track
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
@@ -128,8 +129,8 @@ class BoostedLinks(LinkModel, stored_as="BoostedLinks", stored_fields={"attribut
         table, linked, weights = without_easy_rows(*_examples(lessons, columns_of, run), run.rng(3))
         # The links of one period come in bursts, so they teach less than their number suggests.
         is_scarce, penalty = by_date or linked.sum() < _FEW_EXAMPLES, 400 if by_date else 100
-        perceptron = ColumnPerceptron.fit(table, linked, weights, settings.units, 120, penalty)
-        trees = grow_trees(
+        grow = partial(
+            grow_trees,
             table,
             linked,
             seed=run.seed,
@@ -144,7 +145,11 @@ class BoostedLinks(LinkModel, stored_as="BoostedLinks", stored_fields={"attribut
             l2_regularization=100.0 if is_scarce else 30.0,
             n_iter_no_change=20,
         )
-        coordinates = spectral_coordinates(graph, width, run.seed).astype(np.float16)
+        trees, perceptron, coordinates = together(
+            grow,
+            lambda: ColumnPerceptron.fit(table, linked, weights, settings.units, 120, penalty),
+            lambda: spectral_coordinates(graph, width, run.seed).astype(np.float16),
+        )
         shortlist = Shortlist(length=40, all_pairs_up_to=500)
         return cls(
             trees, coordinates, attributes, labels, condenser, constants, shortlist, perceptron

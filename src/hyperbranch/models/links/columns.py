@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from sklearn.preprocessing import normalize
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.links import Links
@@ -82,11 +81,11 @@ class PairColumns:
         self._component = connected_components(graph.adjacency, directed=False)[1]
         self._node_table = self._describe_nodes()
         scales = (*constants.spectral_scales, None)
-        self._spectral = [normalize(coordinates[:, :dim].astype("f")) for dim in scales]
+        self._spectral = [_directions(coordinates[:, :dim].astype("f")) for dim in scales]
         evenly = graph.weighting == "length" and not constants.smooths_by_lengths
         step = smoothing_step(replace(graph, weights=None) if evenly else graph)
         self._own_and_smoothed = [
-            (own, normalize(step @ (step @ own))) for own in map(normalize, attributes)
+            (own, _directions(step @ (step @ own))) for own in map(_directions, attributes)
         ]
         sparse_rows = [rows for rows in (words, labels) if rows is not None]
         self._ranking = constants.ranking and _RankingColumns(graph, sparse_rows, constants.ranking)
@@ -201,3 +200,9 @@ class _RankingColumns:
 
 def _products(rows: csr_array, pairs: Array) -> Array:
     return sparse_products(rows.indptr, rows.indices, rows.data, rows.shape[1], pairs)
+
+
+def _directions(rows: Array) -> Array:
+    """Rows of length 1. A row that is mere rounding error stays short, unlike in `unit_rows`."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.where(lengths < 10 * np.finfo(rows.dtype).eps, 1, lengths)[:, None]

@@ -19,7 +19,7 @@ from hyperbranch.tasks.classes.holdout import ClassHoldout
 from hyperbranch.tasks.fitted import Member
 from hyperbranch.tasks.members import fit_quickly
 from hyperbranch.tasks.plan import Lineup, Plan
-from hyperbranch.tasks.task import ENOUGH, SAMPLE, Holdout, Task
+from hyperbranch.tasks.task import ENOUGH, LARGE, SAMPLE, Holdout, Task
 from hyperbranch.training.run import Run
 
 _HELD_OUT_SHARE = 0.2
@@ -87,9 +87,11 @@ class ClassTask(Task[ClassProblem, ClassModel]):
         turns = [turn for turn, _ in chosen]
         return replace(holdout, training=training, turns=tuple(turns), source_gains=gains)
 
-    def sample(self, holdout: _Holdout, run: Run) -> ClassHoldout:
+    def sample(self, holdout: _Holdout, run: Run) -> ClassHoldout | None:
         """The choosing rows judge it."""
         whole, rng = holdout.training, run.rng(_SAMPLE)
+        if whole.graph.n_nodes + whole.graph.n_edges <= LARGE:
+            return None
         parts = whole.train, whole.validation
         seeds = np.concatenate([rng.permutation(part)[:_SAMPLED_ROWS] for part in parts])
         nodes = neighbourhood(whole.graph, seeds, SAMPLE, rng)

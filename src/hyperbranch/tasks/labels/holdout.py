@@ -71,9 +71,9 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         def select(_: None, questions: Questions) -> tuple[LabelPairs, Sequence[Selection]]:
             nodes = np.concatenate([sample.nodes for sample in kinds[questions]])
             pairs = LabelPairs.sample(scorer, hidden, nodes)
-            return pairs, self._select(questions, kinds[questions], pairs, plan) if len(
-                pairs.nodes
-            ) else ()
+            if not len(pairs.nodes):
+                return pairs, ()
+            return pairs, self._select(questions, kinds[questions], pairs, plan)
 
         asked = [questions for questions, kind in kinds.items() if kind.gaining.size]
         for questions, (pairs, found) in zip(asked, spread(select, None, asked), strict=True):

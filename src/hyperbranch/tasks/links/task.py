@@ -19,7 +19,7 @@ from hyperbranch.tasks.fitting import plain_scores
 from hyperbranch.tasks.links.holdout import LinkHoldout, split_by_date, split_links, with_non_edges
 from hyperbranch.tasks.members import fit_quickly
 from hyperbranch.tasks.plan import Lineup, Plan
-from hyperbranch.tasks.task import ENOUGH, SAMPLE, Holdout, Task
+from hyperbranch.tasks.task import ENOUGH, LARGE, SAMPLE, Holdout, Task
 from hyperbranch.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -84,8 +84,10 @@ class LinkTask(Task[LinkProblem, LinkModel]):
         training, gains = drop_useless_sources(holdout.training, assess, run)
         return replace(holdout, training=training, source_gains=gains)
 
-    def sample(self, holdout: _Holdout, run: Run) -> LinkHoldout:
+    def sample(self, holdout: _Holdout, run: Run) -> LinkHoldout | None:
         whole, rng = holdout.training, run.rng(_SAMPLE)
+        if whole.graph.n_nodes + whole.graph.n_edges <= LARGE:
+            return None
         seeds = np.unique(rng.choice(whole.graph.edges, _SAMPLE_SEEDS))
         nodes = neighbourhood(whole.graph, seeds, SAMPLE, rng)
         direct = None if whole.direct is None else whole.direct[nodes]
