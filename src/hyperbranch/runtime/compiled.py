@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 
 Function: TypeAlias = Callable[..., Any]
 """A kernel takes integers of any width, which its annotations do not spell out."""

@@ -6,6 +6,8 @@ device, and the tests compare the two.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -84,7 +86,7 @@ def loss_and_gradients(
 
     n_parts = min(-(-n_nodes * n_labels // _CELLS_AT_ONCE), -(-n_nodes // 8))
     parts = spread(of_part, None, np.array_split(np.arange(n_nodes), n_parts))
-    loss, d_right, d_bias, d_scales = map(sum, zip(*parts, strict=True))
+    loss, d_right, d_bias, d_scales = (reduce(add, each) for each in zip(*parts, strict=True))
     return loss, [d_left, d_right, d_gates, d_bias, d_scales]
 
 
