@@ -1,6 +1,7 @@
 """khime as a method for labels. It imports PyTorch only where it needs its network."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -73,13 +74,17 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
         return cls._untrained(problem, settings, run)._trained(problem, settings, run)
 
     def refit(self, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
-        """Carry on from these weights, for half as many epochs, and keep the nodes' terms."""
+        """Carry on from these weights, briefly and gently, and keep the nodes' terms.
+
+        Longer training makes the network surer than the one that was calibrated.
+        """
         model = self._untrained(problem, settings, run)
         if [each.shape for each in model.coordinates] != [each.shape for each in self.coordinates]:
             return model._trained(problem, settings, run)._with_terms(problem)
         # Further hints turn their principal axes, which the weights expect where they were.
         turned = list(map(inputs.aligned, model.coordinates, self.coordinates))
-        brief = settings.model_copy(update={"epochs": -(-settings.epochs // 2)})
+        epochs, rate = ceil(settings.epochs / 4), settings.learning_rate / 2
+        brief = settings.model_copy(update={"epochs": epochs, "learning_rate": rate})
         model = replace(model, coordinates=turned)._trained(problem, brief, run, start=self)
         return model._with_terms(problem)
 
