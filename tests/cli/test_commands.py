@@ -141,7 +141,7 @@ def test_ctrl_c_stops_a_long_curvature_run(start, write, tmp_path):
 
 @pytest.mark.slow
 def test_demo_prints_named_predictions_and_leaves_examples(cli, tmp_path):
-    done = cli("demo", "-o", tmp_path, "--jobs", "1")
+    done = cli("demo", "-o", tmp_path)
     assert "kiwi" in done.out
     shown = re.findall(r"\d\.\d\d +(yes|no) +\d+ of \d+ partners", done.out)
     assert len(shown) == 10

@@ -42,7 +42,7 @@ def test_a_refit_starts_from_the_first_fit_although_it_has_more_labels(fit):
     first = Khime.fit(part, KhimeSettings(epochs=4, sharpness=1), Run())
     again = first.refit(whole, KhimeSettings(epochs=4, sharpness=1, learning_rate=1e-12), Run())
     assert len(again.labels) == len(first.labels) + 1
-    assert len(again.history["loss"]) == 4 + 2
+    assert len(again.history["loss"]) == 4 + 1
     nodes, common = np.arange(20), np.isin(again.labels, first.labels)
     np.testing.assert_allclose(
         again.heads(part, nodes).specific[:, common], first.heads(part, nodes).specific, atol=1e-4

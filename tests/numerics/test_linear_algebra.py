@@ -12,7 +12,7 @@ from hyperbranch.numerics import spectral
 from hyperbranch.numerics.operators import normalised_adjacency
 from hyperbranch.numerics.ridge import conjugate_gradients, ridge_factor, ridge_inverse, solve_with
 from hyperbranch.numerics.tf_idf import smooth_idf, tf_idf
-from hyperbranch.numerics.vectorised import arcsinh, softplus_and_slope
+from hyperbranch.selection.cases import softplus_and_slope
 
 ROWS = np.random.default_rng(0).normal(size=(30, 8)) / 3
 GRAM = ROWS @ ROWS.T
@@ -55,13 +55,12 @@ def test_a_matrix_that_is_not_positive_definite_is_refused():
 
 
 @pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-6), (np.float64, 1e-14)])
-def test_vectorised_functions_agree_with_numpys_own(dtype, error):
+def test_softplus_and_its_slope_agree_with_numpy_and_scipy(dtype, error):
     values = np.r_[0, np.outer([-1, 1], np.geomspace(1e-9, 80, 200)).ravel()].astype(dtype)
     softplus, slopes = softplus_and_slope(values)
     assert softplus.dtype == slopes.dtype == dtype
     np.testing.assert_allclose(softplus, np.logaddexp(0, values), rtol=error)
     np.testing.assert_allclose(slopes, expit(values), rtol=error)
-    np.testing.assert_allclose(arcsinh(1e4 * values), np.arcsinh(1e4 * values), error, error)
 
 
 def test_conjugate_gradients_give_each_column_its_own_ridges():

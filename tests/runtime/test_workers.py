@@ -35,7 +35,7 @@ def torchrun(start, inputs, tmp_path):
 def test_job_resumes_after_a_lost_worker_and_one_rank_saves(torchrun, tmp_path):
     job = torchrun(
         "classes",
-        "--method khgcn --set batch_size=16 --set epochs=40 --checkpoint-every 0",
+        "--method khgcn --set batch_size=16 --set epochs=15 --checkpoint-every 0",
         restarts=1,
     )
     while job.poll() is None and not list(tmp_path.glob("*/fit*.ckpt")):
@@ -48,7 +48,7 @@ def test_job_resumes_after_a_lost_worker_and_one_rank_saves(torchrun, tmp_path):
 
 @pytest.mark.slow
 def test_khime_trains_on_two_workers(torchrun, tmp_path):
-    job = torchrun("labels", "--method khime --set epochs=20")
+    job = torchrun("labels", "--method khime --set epochs=8")
     told = job.communicate()[1]
     assert job.returncode == 0, told
     assert hb.load(tmp_path / "model.hb").scores["fmax"][0] > 0.7

@@ -10,7 +10,6 @@ from hyperbranch.data.problems import LabelProblem
 from hyperbranch.data.stored import Array
 from hyperbranch.models.base import LabelModel
 from hyperbranch.models.columns import Columns, realign
-from hyperbranch.numerics.vectorised import arcsinh
 
 _SMALL_SHARE = 1e-3
 """The log scale is linear below this share. Saved blends rely on it, so it must not change."""
@@ -41,7 +40,7 @@ class TwoHeaded(LabelModel):
     @staticmethod
     def log_scale(values: Array) -> Array:
         """A head on a logarithmic scale. By default a head is a share, which may dip below 0."""
-        return arcsinh(values * np.float32(0.5 / _SMALL_SHARE))
+        return np.arcsinh(values * np.float32(0.5 / _SMALL_SHARE))
 
     def scores(self, problem: LabelProblem, nodes: Array) -> Array:
         everything = np.arange(problem.taxonomy.n_labels)

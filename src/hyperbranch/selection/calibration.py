@@ -8,8 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.numerics.vectorised import softplus_and_slope
-from hyperbranch.selection.cases import Cases, Loss, logistic_loss, softmax_loss, unrecorded_loss
+from hyperbranch.selection.cases import (
+    Cases,
+    Loss,
+    logistic_loss,
+    softmax_loss,
+    softplus_and_slope,
+    unrecorded_loss,
+)
 from hyperbranch.selection.comparison import Estimate
 from hyperbranch.selection.regression import deviations, regress
 

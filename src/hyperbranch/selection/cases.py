@@ -9,7 +9,6 @@ import scipy
 
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.ranking import sampled_reciprocal_ranks
-from hyperbranch.numerics.vectorised import softplus_and_slope
 from hyperbranch.selection.comparison import Estimate
 
 Loss: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -149,6 +148,17 @@ def _listwise_loss(cases: Cases, of_log_shares: Loss) -> Loss:
         return values, gradient
 
     return loss
+
+
+def softplus_and_slope(values: Array) -> tuple[Array, Array]:
+    """log(1 + exp(x)), and its derivative, which is the logistic function.
+
+    NumPy vectorises `log` on every processor, and `log1p` and `logaddexp` on few.
+    """
+    small = np.exp(-np.abs(values))
+    sums = 1 + small
+    lost = small - (sums - 1)  # in rounding the sum
+    return np.log(sums) + lost / sums + np.maximum(values, 0), np.maximum(small, values > 0) / sums
 
 
 def log_likelihood(cases: Cases, scores: Array) -> Estimate:

@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.labels import hidden_ranks, rank_metrics
-from hyperbranch.numerics.vectorised import arcsinh
 
 _SMALL_SCORE = 0.01
 _MASKED = -1e4
@@ -39,7 +38,7 @@ class RankingLoss(HeldOutLoss):
 
     def with_gradients(self, scores: Array, scale: float) -> tuple[Array, Array, float]:
         ratios = scores / _SMALL_SCORE
-        logs = arcsinh(ratios)
+        logs = np.arcsinh(ratios)
         logits = np.where(self._masked, _MASKED, scale * logs)
         logits -= logits.max(axis=1, keepdims=True)
         odds = np.exp(logits)

@@ -14,25 +14,21 @@ from scipy.sparse import csr_array
 from hyperbranch.data.embedding import Embedding, distance_factors
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem, LinkProblem, Problem
-from hyperbranch.data.stored import Array, Stored
+from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError, option
 from hyperbranch.models.base import ClassModel, Curves, LinkModel
 from hyperbranch.models.khgcn import defaults
-from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
+from hyperbranch.models.khgcn.settings import (
+    GnnClassSettings,
+    GnnLinkSettings,
+    GnnSettings,
+    SavedNetwork,
+)
 from hyperbranch.numerics.cache import cached
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class SavedNetwork(Stored, stored_as="GnnNetwork"):
-    """What it takes to run a trained network again, on a graph with appended nodes."""
-
-    settings: dict[str, Any]
-    weights: dict[str, Array]
-    curvature_resolution: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,13 @@ from hyperbranch.data.stored import Array
 from hyperbranch.errors import InputError, option
 from hyperbranch.geometry.tangent import MAX_RADIUS
 from hyperbranch.models.khgcn.learners import ClassLearner, LinkLearner, RankingLearner
-from hyperbranch.models.khgcn.model import SavedNetwork
 from hyperbranch.models.khgcn.network import Encoder
-from hyperbranch.models.khgcn.settings import GnnClassSettings, GnnLinkSettings, GnnSettings
+from hyperbranch.models.khgcn.settings import (
+    GnnClassSettings,
+    GnnLinkSettings,
+    GnnSettings,
+    SavedNetwork,
+)
 from hyperbranch.nn.sampler import CURVATURE_RESOLUTION, Sampler
 from hyperbranch.numerics.operators import neighbour_strengths
 from hyperbranch.ricci.curvature import cached_curvature, edge_curvature

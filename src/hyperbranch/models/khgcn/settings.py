@@ -1,11 +1,13 @@
-"""The settings of κHGCN and its rivals."""
+"""The settings of κHGCN and its rivals, and the record that keeps them with a network's weights."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from hyperbranch.data.graph import Graph
+from hyperbranch.data.stored import Array, Stored
 from hyperbranch.numerics.layers import LEARNED_SCORES, AggregationName, SpaceName
 from hyperbranch.ricci.curvature import CurvatureMethod
 from hyperbranch.training.settings import TrainingSettings
@@ -108,3 +110,12 @@ class GnnClassSettings(GnnSettings):
         "weight_decay": (0.0, 5e-4, 2e-3, 5e-3),
         "homophily": (0.0, 0.3, 1.0, 3.0),
     }
+
+
+@dataclass(frozen=True, eq=False)
+class SavedNetwork(Stored, stored_as="GnnNetwork"):
+    """What it takes to run a trained network again, on a graph with appended nodes."""
+
+    settings: dict[str, Any]
+    weights: dict[str, Array]
+    curvature_resolution: int

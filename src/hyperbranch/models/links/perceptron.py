@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from hyperbranch.data.stored import Array, Stored
-from hyperbranch.numerics.vectorised import softplus_and_slope
+from hyperbranch.selection.cases import softplus_and_slope
 from hyperbranch.selection.regression import Coefficients, regress
 
 _SCALE_ROWS = 20_000

@@ -93,12 +93,12 @@ class LabelScorer:
     def map_blocks(self, function: Callable[[Array], Any], nodes: Array) -> Iterator[Any]:
         """A function of each block of the nodes, in order. Its results should be small.
 
-        The members solve their systems for the first block, so the numerical libraries keep their
-        threads for it. The other blocks then get one thread each.
+        The members solve their systems for the first block, so there it is they that share the
+        threads. No sum depends on how many those are.
         """
         parts = list(blocks(nodes, len(self.columns.labels)))
-        yield from map(function, parts[:1])
         with limited_threads(1):
+            yield from map(function, parts[:1])
             found = spread(lambda _, part: function(part), None, parts[1:])
             yield from track(found, "Scoring", len(parts[1:]))
 
@@ -146,8 +146,10 @@ class LabelScorer:
                 yield rows, questions
 
     def heads(self, nodes: Array, members: Collection[str]) -> dict[str, Heads]:
-        problem, columns = self.problem, self.columns
-        return {name: log_heads(self.models[name], problem, nodes, columns) for name in members}
+        def of_member(columns: Columns, name: str) -> Heads:
+            return log_heads(self.models[name], self.problem, nodes, columns)
+
+        return dict(zip(members, spread(of_member, self.columns, list(members)), strict=True))
 
     def excluded(self, nodes: Array) -> Array:
         """(nodes, columns) known labels, denied labels with their descendants, and roots."""
