@@ -217,8 +217,8 @@ def test_best_links_of_many_nodes_are_found_among_the_promising(is_informed, mon
     monkeypatch.setattr(ranking, "_MANY_NODES", 100)
     monkeypatch.setattr(ranking, "_FEWEST_TRACKED", 50)
     if not is_informed:
-        noise = np.random.default_rng(0).random(1_000)
-        monkeypatch.setattr(ranking.Ranker, "_promise", lambda *_: noise)
+        noise = np.random.default_rng(0).permutation(1_000)
+        monkeypatch.setattr(ranking.Ranker, "_by_promise", lambda *_: noise)
     with caplog.at_level("INFO", "hyperbranch"):
         found = set(map(frozenset, pairs_of(model.predict(best=50))))
     assert len(found & expected) >= (48 if is_informed else 50)

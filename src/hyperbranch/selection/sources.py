@@ -13,6 +13,9 @@ P = TypeVar("P", bound=Problem)
 Gains: TypeAlias = dict[str, dict[str, float]]
 """By source, how far each measure falls without it. A source that was dropped has no measure."""
 
+_FEW = 3
+"""More sources are screened first, as leaving out each in turn takes quadratic time."""
+
 
 class Assessment(NamedTuple):
     """How well quick methods do with some sources."""
@@ -30,7 +33,9 @@ def drop_useless_sources(
 
     Sources leave one at a time, so of two that say the same, one stays.
     """
-    gains: Gains = {}
+    gains: Gains = {source.name: {} for source in problem.graph.sources}
+    if len(problem.graph.sources) > _FEW:
+        problem = _with_promising_sources(problem, assess, run)
     current = assess(problem, run.part("all-sources"))
     for number, source in enumerate(problem.graph.sources):
         fewer = with_sources(problem, tuple(s for s in problem.graph.sources if s is not source))
@@ -40,8 +45,19 @@ def drop_useless_sources(
                 name: value - without.measures[name] for name, value in current.measures.items()
             }
         else:
-            problem, current, gains[source.name] = fewer, without, {}
+            problem, current = fewer, without
     return problem, gains
+
+
+def _with_promising_sources(problem: P, assess: Callable[[P, Run], Assessment], run: Run) -> P:
+    """From none, sources join one at a time, and only if they help."""
+    kept = with_sources(problem, ())
+    merit = assess(kept, run.part("no-source")).merit
+    for number, source in enumerate(problem.graph.sources):
+        more = with_sources(problem, (*kept.graph.sources, source))
+        if (tried := assess(more, run.part(f"with-source-{number}")).merit).beats(merit):
+            kept, merit = more, tried
+    return kept
 
 
 def with_sources(problem: P, sources: tuple[Source, ...]) -> P:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from hyperbranch.data.links import Links
 from hyperbranch.data.problems import LinkProblem
@@ -138,7 +139,7 @@ class Ranker:
         A node's list costs a row of all nodes, so ranking them all would take quadratic time. Where
         promise says nothing, each doubling replaces half of the rows, and all nodes get their turn.
         """
-        links, nodes = self.problem.links, nodes[np.argsort(-self._promise(nodes), kind="stable")]
+        links, nodes = self.problem.links, self._by_promise(nodes)
         best, done = self._improved(Ranked.join([]), nodes[:count], count), count
         while done < len(nodes):
             before = links.keys(best.pairs)
@@ -148,6 +149,12 @@ class Ranker:
         if done < len(nodes):
             log.info("Ranked the %s most promising nodes of %s.", f"{done:,}", f"{len(nodes):,}")
         return best
+
+    def _by_promise(self, nodes: Array) -> Array:
+        """A few walks miss a hub's best pairs, so the nodes of highest degree come as early."""
+        merits = self._promise(nodes), self.problem.graph.degrees[nodes]
+        orders = [nodes[np.argsort(-each, kind="stable")] for each in merits]
+        return pd.unique(np.column_stack(orders).ravel())
 
     def _promise(self, nodes: Array) -> Array:
         """(len(nodes),) each node's best score with the nodes that its short walks reach most."""
