@@ -227,6 +227,17 @@ def test_auto_keeps_the_best_so_far_when_a_deeper_network_diverges(monkeypatch, 
     assert "diverged" in caplog.text
 
 
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_auto_gives_up_the_deeper_networks_after_one_that_is_no_better(monkeypatch, jobs):
+    useless = GnnClassSettings(residual=True, layers=1, epochs=2, learning_rate=1e-9)
+    endless = GnnClassSettings(residual=True, layers=2, epochs=10**6, patience=10**6)
+    monkeypatch.setattr(defaults, "deeper", lambda *given: [useless, endless])
+    features = np.random.default_rng(0).normal(size=(500, 4))
+    graph = hb.read_graph([(n, (n + 1) % 500) for n in range(500)], features=features)
+    model = hb.NodeClassifier(settings={"methods": "khgcn"}, jobs=jobs)
+    assert not model.fit(graph, dict(enumerate(features[:, 0] > 0))).config["khgcn"]["residual"]
+
+
 @pytest.mark.slow
 def test_masking_lifts_gcn_from_below_chance_on_a_tree(shared):
     graph = hb.read_graph(shared / "disease/edges.tsv", features=shared / "disease/features.tsv")

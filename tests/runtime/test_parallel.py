@@ -2,8 +2,10 @@ import threading
 
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info
 
 from hyperbranch.runtime import parallel
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import spread, stop_if_abandoned
 
 
@@ -84,3 +86,14 @@ def test_a_block_is_given_up_only_for_its_own_reason():
             reasons.discard("inner")
             reached.append(reason)
     assert reached == ["inner"]
+
+
+def test_blas_keeps_to_one_thread_beside_ours_and_gets_its_own_back():
+    def threads(*_):
+        with limited_threads(1, "blas"):  # entered on several threads, and left in any order
+            pass
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with limited_threads(2, "blas"):
+        assert list(spread(threads, None, range(6), jobs=3)) == [{1}] * 6
+        assert threads() == {2}

@@ -41,6 +41,12 @@ def scaled(features: Matrix, scaling: str, fitted_rows: int | None = None) -> Ma
     return normalize(features, {"sum": "l1", "length": "l2"}[scaling])
 
 
+def directions_of(rows: Array) -> Array:
+    """Rows of length 1. A row that is mere rounding error stays short, unlike in `unit_rows`."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.where(lengths < 10 * np.finfo(rows.dtype).eps, 1, lengths)[:, None]
+
+
 def comparable(features: Matrix) -> Matrix:
     """Features on a common scale.
 

@@ -42,8 +42,9 @@ def ridge_inverse(gram: Array, ridge: float) -> Array:
 
 def inverse_from(factor: Array) -> Array:
     """The inverse of a matrix from its Cholesky factor, which is overwritten."""
-    _lapack("potri", len(factor), inverse := factor, len(factor))
-    for row in range(len(inverse)):  # LAPACK fills one triangle
+    inverse, size = factor, len(factor)
+    _lapack("potri", size, inverse, size)
+    for row in range(size):  # LAPACK fills one triangle
         inverse[row, row:] = inverse[row:, row]
     return inverse
 

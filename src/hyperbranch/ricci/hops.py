@@ -16,7 +16,7 @@ WIDTHS = (512, 2048, 4096)
 BITSET_BYTES = 1 << 24
 """The most memory for one bitset a node. Beyond it, a block spends its time clearing them."""
 LITTLE_WORK = 2e8
-"""About a fifth of a second."""
+"""Less work than this, about a fifth of a second, is not worth compiling for a width."""
 HUB_DEGREE = 256
 """Above this degree, looking a node up in a table beats walking its neighbours."""
 FIRST_WORKSPACE = 1 << 20
@@ -41,7 +41,6 @@ def hop_curvature(
     ends = np.searchsorted(degrees[edges.v], widths, "right").tolist()
     for width, end in zip(widths, ends, strict=True):
         part = slice(done, end)
-        # Compiling for a width takes seconds, so a little work joins that of a wider one.
         if end > done and (end == ends[-1] or work[part].sum() > LITTLE_WORK):
             job = edges.part(part), width, alpha
             values[part] = map_blocks(_bitset_block, job, work[part] / 3, jobs, cluster)

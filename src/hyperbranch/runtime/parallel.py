@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
 from hyperbranch.errors import InputError, option
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.quotas import threads_of_task, usable_cores
 
 Shared = TypeVar("Shared")
@@ -68,6 +69,7 @@ def spread(
 
     On a cluster, `shared` goes to each worker once and `function` must be importable.
     An item may call `spread` in turn. It then shares the same threads, and starts no others.
+    While the threads run, BLAS starts none of its own either.
     """
     threads = count_jobs(jobs)
     if cluster is not None:
@@ -84,11 +86,12 @@ def spread(
             _reasons_to_stop.set((*_reasons_to_stop.get(), abandoned.is_set))
             return function(shared, item)
 
-        try:
-            yield from _spread_on_team(call, items, pool)
-        finally:
-            abandoned.set()
-            pool.shutdown(cancel_futures=True)
+        with limited_threads(1, "blas"):
+            try:
+                yield from _spread_on_team(call, items, pool)
+            finally:
+                abandoned.set()
+                pool.shutdown(cancel_futures=True)
 
 
 def together(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:

@@ -35,7 +35,7 @@ def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
         unread = " or ".join(problem.further_sources)
         log.warning("%s does not read %s. The method auto does.", " + ".join(plan.members), unread)
     run = replace(run, is_shared=plan.is_auto)
-    load_libraries(plan.lineup.task, plan.members)
+    load_libraries(plan.lineup.task, plan.members, run)
     with keeping_to(run.jobs), limited_threads(1), steps("Fitting", 4) as begin:
         begin("holding out")
         holdout = task.split(problem, plan, run)
@@ -112,9 +112,12 @@ def _preselect(task: Task[P, M], plan: Plan, holdout: Holdout[P, M], run: Run) -
 def _train_all(
     plan: Plan, holdout: Holdout[P, M], run: Run, needed: int
 ) -> tuple[dict[str, Member[M]], list[dict[str, M]]]:
-    """The members, and the models to judge: they and the cheap rivals, for each turn if any."""
+    """The members, and for each turn the models to judge, which include the cheap rivals.
+
+    Without turns, or in a turn that holds out the same rows, the members themselves are judged.
+    """
     task, training = plan.lineup.task, holdout.training
-    problems = holdout.turns or [training]
+    problems, at_once = holdout.turns or [training], needed * (1 + len(holdout.turns))
     if holdout.turns:  # all turns get the same settings
         kinds = {name: find_method(task, name).model for name in plan.members}
         resolved = {name: kinds[name].resolve(training, plan.members[name]) for name in kinds}
@@ -132,11 +135,11 @@ def _train_all(
     fits: dict[tuple[str, int | None], Callable[[Run], Member[M]]] = {}
     for name in names:
         if name in plan.members:
-            fits[name, None] = partial(best_variant, plan, name, holdout)
+            fits[name, None] = partial(best_variant, plan, name, holdout, at_once)
         for turn, problem in enumerate(problems):
-            if problem is not training or name not in plan.members or plan.tuned_by_turn:
+            differs = problem is not training or (holdout.turns and plan.tuned_by_turn)
+            if differs or name not in plan.members:
                 fits[name, turn] = partial(to_judge, name, turn)
-    at_once = needed * (1 + len(holdout.turns))
     found = dict(zip(fits, side_by_side(list(fits.values()), run, at_once), strict=True))
     return {name: found[name, None] for name in plan.members}, [
         {name: (found.get((name, turn)) or found[name, None]).model for name in names}
@@ -178,12 +181,11 @@ def _refit_all(
     run: Run,
 ) -> dict[str, Member[M]]:
     """The members for the final problem. Those that the task does not refit stay as they are."""
-    fits, name = {}, plan.lineup.task
+    fits = []
     for member in members:
         if (given := task.refit_settings(member, problem, holdout, plan)) is not None:
-            settings = parse_settings(name, member.method, given)
-            fits[member.method] = partial(
-                fit_member, name, member.method, problem, settings, start=member.model
-            )
-    again = side_by_side(list(fits.values()), run.part("all"), needed)
+            method = plan.lineup.task, member.method
+            settings = parse_settings(*method, given)
+            fits.append(partial(fit_member, *method, problem, settings, start=member.model))
+    again = side_by_side(fits, run.part("all"), needed)
     return {member.method: member for member in (*members, *again)}

@@ -39,7 +39,7 @@ def fit_member(
     run = replace(run, problem=problem)
     finished = run.part(f"{method}-fitted")
     kind = find_method(task, method).model
-    load_libraries(task, [method])
+    load_libraries(task, [method], run)
     with limited_threads(1 if run.is_shared else run.jobs):
         settings = kind.resolve(problem, settings)
         wanted = settings.as_dict().items()
@@ -58,10 +58,16 @@ def fit_member(
     return member
 
 
-def load_libraries(task: str, methods: Iterable[str]) -> None:
-    """Import PyTorch if a method needs it. Only a library that is loaded can be held to a limit."""
+def load_libraries(task: str, methods: Iterable[str], run: Run) -> None:
+    """Import what the methods import only when they train.
+
+    A library must be loaded to be held to a limit. And two threads that enter one package by
+    different modules can each find the other's half imported.
+    """
+    if run.is_shared:
+        import_module("sklearn.ensemble")  # which imports every other part that is used
     if any(find_method(task, name).model.uses_torch for name in methods):
-        import_module("torch")
+        import_module("hyperbranch.training.loop")
 
 
 def side_by_side(fits: Sequence[Callable[[Run], Any]], run: Run, needed: int) -> list[Any]:

@@ -19,13 +19,15 @@ from hyperbranch.training.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def best_variant(plan: Plan, method: str, holdout: Holdout[P, M], run: Run) -> Member[M]:
-    """Variants are compared in order. Idle threads train later ones ahead, which may be in vain."""
-    task, training, variants = (
-        plan.lineup.task,
-        holdout.training,
-        _variants(plan, method, holdout, run),
-    )
+def best_variant(
+    plan: Plan, method: str, holdout: Holdout[P, M], needed: int, run: Run
+) -> Member[M]:
+    """Variants are compared in order. Idle threads train later ones ahead, which may be in vain.
+
+    `needed` are the bytes that all the members need at once, without their later variants.
+    """
+    task, training = plan.lineup.task, holdout.training
+    variants = _variants(plan, method, holdout, run)
     if len(variants) == 1:
         return fit_member(task, method, training, variants[0], run)
     kind = find_method(task, method).model
@@ -51,7 +53,8 @@ def best_variant(plan: Plan, method: str, holdout: Holdout[P, M], run: Run) -> M
                 merits[number] = holdout.merit(members[number].model)
 
     fits = [partial(train, number) for number in range(len(variants))]
-    side_by_side(fits, replace(run, cluster=None), sum(kind.memory(training, v) for v in variants))
+    needed += sum(kind.memory(training, variant) for variant in variants[1:])
+    side_by_side(fits, replace(run, cluster=None), needed)
     best = 0
     for number in range(len(variants)):
         if number in errors:

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.problems import ClassProblem
-from hyperbranch.data.sources import unit_rows
 from hyperbranch.data.stored import Array
 from hyperbranch.models.classes.inputs import NodeVectors, TunedClassModel, from_logits
+from hyperbranch.models.features import directions_of
 from hyperbranch.numerics.operators import diffuse, smoothing_step
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
@@ -106,7 +106,7 @@ def _smoothed(
     step, (first, *further) = smoothing_step(graph), blocks
     if vectors.condenser is not None and vectors.condenser.counts_words:
         centred = (first - first[:fitted].mean(axis=0)) * first.any(axis=1, keepdims=True)
-        first = unit_rows(diffuse(step, unit_rows(centred), hops, restart))
+        first = directions_of(diffuse(step, directions_of(centred), hops, restart))
     else:
         first = diffuse(step, first, hops, restart)
     return np.hstack([first, *(diffuse(step, block, hops, restart) for block in further)])

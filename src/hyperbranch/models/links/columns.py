@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from hyperbranch.data.graph import Graph
 from hyperbranch.data.links import Links
 from hyperbranch.data.stored import Array, Stored
+from hyperbranch.models.features import directions_of
 from hyperbranch.models.links.ease import LinkEase
 from hyperbranch.models.links.kernels import (
     COMMON_NEIGHBOURS,
@@ -81,11 +82,11 @@ class PairColumns:
         self._component = connected_components(graph.adjacency, directed=False)[1]
         self._node_table = self._describe_nodes()
         scales = (*constants.spectral_scales, None)
-        self._spectral = [_directions(coordinates[:, :dim].astype("f")) for dim in scales]
+        self._spectral = [directions_of(coordinates[:, :dim].astype("f")) for dim in scales]
         evenly = graph.weighting == "length" and not constants.smooths_by_lengths
         step = smoothing_step(replace(graph, weights=None) if evenly else graph)
         self._own_and_smoothed = [
-            (own, _directions(step @ (step @ own))) for own in map(_directions, attributes)
+            (own, directions_of(step @ (step @ own))) for own in map(directions_of, attributes)
         ]
         sparse_rows = [rows for rows in (words, labels) if rows is not None]
         self._ranking = constants.ranking and _RankingColumns(graph, sparse_rows, constants.ranking)
@@ -200,9 +201,3 @@ class _RankingColumns:
 
 def _products(rows: csr_array, pairs: Array) -> Array:
     return sparse_products(rows.indptr, rows.indices, rows.data, rows.shape[1], pairs)
-
-
-def _directions(rows: Array) -> Array:
-    """Rows of length 1. A row that is mere rounding error stays short, unlike in `unit_rows`."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    return rows / np.where(lengths < 10 * np.finfo(rows.dtype).eps, 1, lengths)[:, None]

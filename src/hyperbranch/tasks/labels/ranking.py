@@ -83,7 +83,9 @@ def _best_of_block(block: Block, query: Query, nodes_before: int) -> _Rows:
         rows = by_node[top_k(keys[by_node].T, query.count)]
         places = groups = np.broadcast_to(np.arange(len(columns))[:, None], rows.shape)
     else:
-        places = top_k(keys, query.count)
+        if query.per == "network" and query.count < keys.size:  # most rows have none of the best
+            keys[keys < np.partition(keys, -query.count, axis=None)[-query.count]] = -np.inf
+        places = top_k(keys, min(query.count, (keys > -np.inf).sum(axis=1).max()))
         rows = np.broadcast_to(np.arange(len(keys))[:, None], places.shape)
         groups = rows + nodes_before if query.per == "node" else np.zeros_like(rows)
     allowed = keys[rows, places] > -np.inf
@@ -106,7 +108,8 @@ def _keys(block: Block, query: Query, columns: Array) -> Array:
     # Within one node, a probability rises with what it is calibrated from.
     if query.per != "node" and query.by != "score" and block.is_calibrated:
         if query.by == "exact_probability":
-            keys = np.where(keys > -np.inf, block.exact_log_odds.take(columns, axis=1), -np.inf)
+            exact = block.exact_log_odds.take(columns, axis=1)
+            keys = np.where((keys > -np.inf) & ~np.isnan(exact), exact, keys)
         keys = np.minimum(keys, block.scorer.greatest_log_odds[columns])
     if query.without is not None:
         without = query.without[block.nodes][:, block.scorer.columns.labels[columns]]

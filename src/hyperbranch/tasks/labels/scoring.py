@@ -16,7 +16,6 @@ from hyperbranch.models.base import LabelModel
 from hyperbranch.models.columns import Columns, blocks
 from hyperbranch.models.heads import Heads, covered_labels, log_heads
 from hyperbranch.models.labels.frequency import known_labels
-from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.selection.choice import Rule
@@ -27,6 +26,8 @@ FittedLabels: TypeAlias = Fitted[LabelProblem, LabelModel]
 _BEST_FOR_OFFSET = 50
 """Part of the file format: saved offsets were fitted for so many of a node's best labels."""
 _ROUNDING = 1e-6
+_BLOCKS_AHEAD = 64
+"""No more results than this wait for a caller that is slower than the threads."""
 
 
 class Questions(NamedTuple):
@@ -93,14 +94,17 @@ class LabelScorer:
     def map_blocks(self, function: Callable[[Array], Any], nodes: Array) -> Iterator[Any]:
         """A function of each block of the nodes, in order. Its results should be small.
 
-        The members solve their systems for the first block, so there it is they that share the
-        threads. No sum depends on how many those are.
+        The first block goes alone, as the members import and solve what they need for it.
         """
         parts = list(blocks(nodes, len(self.columns.labels)))
-        with limited_threads(1):
+
+        def results() -> Iterator[Any]:
             yield from map(function, parts[:1])
-            found = spread(lambda _, part: function(part), None, parts[1:])
-            yield from track(found, "Scoring", len(parts[1:]))
+            for start in range(1, len(parts), _BLOCKS_AHEAD):
+                some = parts[start : start + _BLOCKS_AHEAD]
+                yield from spread(lambda _, part: function(part), None, some)
+
+        return track(results(), "Scoring", len(parts))
 
     def block(self, nodes: Array) -> "Block":
         (scores, applies), excluded = self.raw_scores(nodes), self.excluded(nodes)
@@ -146,10 +150,8 @@ class LabelScorer:
                 yield rows, questions
 
     def heads(self, nodes: Array, members: Collection[str]) -> dict[str, Heads]:
-        def of_member(columns: Columns, name: str) -> Heads:
-            return log_heads(self.models[name], self.problem, nodes, columns)
-
-        return dict(zip(members, spread(of_member, self.columns, list(members)), strict=True))
+        problem, columns = self.problem, self.columns
+        return {name: log_heads(self.models[name], problem, nodes, columns) for name in members}
 
     def excluded(self, nodes: Array) -> Array:
         """(nodes, columns) known labels, denied labels with their descendants, and roots."""
