@@ -38,6 +38,7 @@ def measure(size: int) -> dict[str, tuple[float, float]]:
             "fit links --method khgcn": fit_links(folder, 1 if largest else 5),
             "predict, 1,000 nodes": ["predict", model, "--nodes", folder / "nodes.tsv", "-o", out],
         }
+        stages["fit links"] = ["fit", "links", edges, "-o", model]
         if size <= SIZES[0]:
             stages["fit labels"] = ["fit", "labels", edges, *labelling, "-o", model]
         return {stage: cost(words) for stage, words in stages.items()}
@@ -48,7 +49,10 @@ def compile_kernels(folder: Path) -> None:
     (small := folder / "small").mkdir(exist_ok=True)
     write_network(small, 10_000)
     command(*fit_links(small, 1), "--set=batch_size=2000")
-    command("curvature", folder / "edges.tsv", "-o", folder / "out.tsv")
+    for hub in 600, 3_000, 5_000:
+        star = "".join(f"hub\t{leaf}\n" for leaf in range(hub))
+        (small / "hub.tsv").write_text((small / "edges.tsv").read_text() + star)
+        command("curvature", small / "hub.tsv", "-o", small / "out.tsv")
 
 
 def compare(size: int, other: Path) -> list[dict[str, str]]:

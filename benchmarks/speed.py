@@ -8,15 +8,18 @@ FOLDER is the other release's `src`. Run this on an idle machine.
 import os
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.common import HERE, command, data_file, print_table, remembered
+from benchmarks.common import HERE, command, data_file, print_table
 from benchmarks.graphs import write_network
 from benchmarks.yeast import INPUTS as YEAST
 
 SETUPS = ["other release", "two cores", "one core"]
+SKIPPED = {
+    "other release": ["larger-links", "larger-classes", "parents"],
+    "one core": ["predict", "demo"],
+}
 
 
 def options(dataset: str, *names: str) -> list[str]:
@@ -25,12 +28,18 @@ def options(dataset: str, *names: str) -> list[str]:
 
 def jobs(folder: Path) -> dict[str, list[str | Path | None]]:
     """In order, since the prediction takes the model of the job before it."""
-    cora, model = [data_file("cora", "edges"), *options("cora", "features")], folder / "model.hb"
+    model = folder / "model.hb"
+
+    def fit(task: str, dataset: str, *tables: str) -> list[str | Path | None]:
+        return ["fit", task, data_file(dataset, "edges"), *options(dataset, *tables), "-o", model]
+
     return {
         "labels": ["fit", "labels", *YEAST, "-o", model],
         "predict": ["predict", model, "--nodes", folder / "gene.txt"],
-        "links": ["fit", "links", *cora, "-o", model],
-        "classes": ["fit", "classes", *cora, *options("cora", "classes"), "-o", model],
+        "links": fit("links", "cora", "features"),
+        "larger-links": fit("links", "pubmed", "features"),
+        "classes": fit("classes", "cora", "features", "classes"),
+        "larger-classes": fit("classes", "tolokers", "features", "classes"),
         "parents": ["fit", "parents", *options("terms-food", "taxonomy", "terms"), "-o", model],
         "demo": ["demo", "-o", folder / "demo"],
     }
@@ -47,44 +56,41 @@ def compile_kernels(folder: Path) -> None:
     command("curvature", YEAST[0], "-o", folder / "curvature.tsv")
 
 
-def measure(setup: str, source: Path, names: list[str]) -> dict[str, float]:
-    """A job that a release does not have is left out, and so is one that one core cannot show."""
-    cores = sorted(os.sched_getaffinity(0))
-    skipped = {"other release": ["parents"], "one core": ["predict", "demo"]}.get(setup, [])
-    with tempfile.TemporaryDirectory() as name, patch.dict(os.environ, PYTHONPATH=str(source)):
-        (folder := Path(name)).joinpath("gene.txt").write_text("CDC28\n")
-        if setup != "one core":
-            compile_kernels(folder)
+def measure(job: str, sources: dict[str, Path], scratch: Path) -> dict[str, float]:
+    """The setups follow each other at once, as a virtual machine's speed drifts over minutes."""
+    cores, seconds = sorted(os.sched_getaffinity(0)), {}
+    for setup, source in sources.items():
+        if job in SKIPPED.get(setup, ()):
+            continue
+        settings = {"PYTHONPATH": str(source)}
+        if job == "demo":
+            settings["NUMBA_CACHE_DIR"] = str(scratch / setup / "empty")
         os.sched_setaffinity(0, cores[: 1 if setup == "one core" else 2])
-        seconds = {}
-        for job, words in jobs(folder).items():
-            if job in names and job not in skipped:
-                fresh = {"NUMBA_CACHE_DIR": str(folder / "empty")} if job == "demo" else {}
-                with patch.dict(os.environ, fresh):
-                    seconds[job] = command(*words)[0]
-                print(setup, job, f"{seconds[job]:.1f}", file=sys.stderr)
+        with patch.dict(os.environ, settings):
+            seconds[setup] = command(*jobs(scratch / setup)[job])[0]
         os.sched_setaffinity(0, cores)
+        print(setup, job, f"{seconds[setup]:.1f}", file=sys.stderr)
     return seconds
 
 
-def row(job: str, found: dict[str, dict[str, float]]) -> dict[str, str]:
-    seconds = {setup: found[setup].get(job) for setup in SETUPS}
-    other, two, one = seconds.values()
+def row(job: str, seconds: dict[str, float]) -> dict[str, str]:
+    other, two, one = map(seconds.get, SETUPS)
     ratios = {"against the other": other and other / two, "two against one": one and one / two}
     return (
         {"job": job}
-        | {name: f"{value:.1f}" if value else "" for name, value in seconds.items()}
+        | {name: f"{seconds[name]:.1f}" if name in seconds else "" for name in SETUPS}
         | {name: f"{value:.1f}×" if value else "" for name, value in ratios.items()}
     )
 
 
 if __name__ == "__main__":
-    names = sys.argv[2:] or list(jobs(Path()))
     sources = dict.fromkeys(SETUPS, HERE.parent / "src") | {SETUPS[0]: Path(sys.argv[1]).resolve()}
-    found = {
-        setup: remembered(
-            "-".join(["speed", setup, *names]), partial(measure, setup, source, names)
-        )
-        for setup, source in sources.items()
-    }
-    print_table([row(job, found) for job in names])
+    with tempfile.TemporaryDirectory() as name:
+        for setup, source in sources.items():
+            (folder := Path(name, setup)).mkdir()
+            (folder / "gene.txt").write_text("CDC28\n")
+            if setup != "one core":
+                with patch.dict(os.environ, PYTHONPATH=str(source)):
+                    compile_kernels(folder)
+        names = sys.argv[2:] or jobs(Path())
+        print_table([row(job, measure(job, sources, Path(name))) for job in names])

@@ -77,7 +77,8 @@ class _InverseSquares(Function):
 
 def _inverse_products(left: Tensor, right: Tensor, selves: Tensor) -> Tensor:
     inverses = (left @ right.T).clamp_min_(1).reciprocal_()
-    inverses[selves, torch.arange(len(right), device=right.device)] *= selves < 0
+    if not right.is_cpu or selves.max() >= 0:  # on a large graph, few groups draw their own nodes
+        inverses[selves, torch.arange(len(right), device=right.device)] *= selves < 0
     return inverses
 
 

@@ -42,7 +42,8 @@ class KernelRidge(TwoHeaded, stored_as="KernelRidge"):
 
     @classmethod
     def needs_weighing(cls, problem: LabelProblem) -> bool:
-        return True
+        """With a single source, nothing else reads the weighing, and nothing need wait for it."""
+        return bool(problem.further_sources) or problem.graph.features is not None
 
     @classmethod
     def memory(cls, problem: LabelProblem, settings: Any) -> int:
@@ -59,7 +60,7 @@ class KernelRidge(TwoHeaded, stored_as="KernelRidge"):
         return model
 
     def refit(self, problem: LabelProblem, settings: Any, run: Run) -> Self:
-        return self._unsolved(problem, run)
+        return self._unsolved(replace(problem, weighing=self.weighing), run)
 
     @classmethod
     def _unsolved(cls, problem: LabelProblem, run: Run) -> Self:
