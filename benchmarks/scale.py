@@ -29,16 +29,16 @@ def cost(words: list[str | Path]) -> tuple[float, float]:
 def measure(size: int) -> dict[str, tuple[float, float]]:
     """The largest size gets one epoch, and only the smallest gets `fit labels`."""
     with tempfile.TemporaryDirectory() as name:
-        folder, largest = Path(name), size >= SIZES[-1]
+        folder, epochs = Path(name), 1 if size >= SIZES[-1] else 5
         write_network(folder, size)
         edges, model, out = folder / "edges.tsv", folder / "model.hb", folder / "out.tsv"
         labelling = [f"--{table}={folder / table}.tsv" for table in ("taxonomy", "annotations")]
         stages = {
             "inspect --no-shape": ["inspect", edges, "--no-shape"],
-            "fit links --method khgcn": fit_links(folder, 1 if largest else 5),
+            "fit links --method khgcn": fit_links(folder, epochs),
             "predict, 1,000 nodes": ["predict", model, "--nodes", folder / "nodes.tsv", "-o", out],
+            "fit links": ["fit", "links", edges, f"--set=epochs={epochs}", "--jobs=1", "-o", model],
         }
-        stages["fit links"] = ["fit", "links", edges, "-o", model]
         if size <= SIZES[0]:
             stages["fit labels"] = ["fit", "labels", edges, *labelling, "-o", model]
         return {stage: cost(words) for stage, words in stages.items()}

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import signal
@@ -12,12 +13,15 @@ import pandas as pd
 import pytest
 
 import hyperbranch as hb
+from hyperbranch.runtime.hardware import keep_freed_memory
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 # xdist's workers inherit these. They share the cores, so their threads must not spin while waiting.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+gc.set_threshold(50_000)  # these two as the command line has them, which saves time
+keep_freed_memory()
 # A job that a script puts in the background ignores Ctrl-C, and its children would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -139,6 +143,8 @@ def fit(groups):
             or "epochs" in find_method(task, method).model.settings_class.model_fields
         ):
             settings = {"epochs": 12} | (settings or {})
+        if method == "auto" and task != "labels" and not {"methods", "blend"} & {*settings}:
+            settings = {"rounds": 15} | settings
         kind, tables = kinds[task]
         return kind(method, settings=settings, **{"jobs": 1} | options).fit(graph, *tables)
 

@@ -12,6 +12,8 @@ import pytest
 
 import hyperbranch as hb
 
+BRIEF = {task: ["--set=epochs=4", "--set=rounds=10"] for task in ("classes", "links")}
+BRIEF["labels"] = ["--set=epochs=4"]
 HEADERS = {
     "classes": "node class probability",
     "links": "source target score probability rank support",
@@ -24,7 +26,7 @@ HEADERS = {
 @pytest.mark.parametrize("task", HEADERS)
 def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, task):
     model = tmp_path / "model.hb"
-    fitted = cli("fit", *inputs[task], "--set", "epochs=5", "-o", model)
+    fitted = cli("fit", *inputs[task], *BRIEF[task], "-o", model)
     assert (fitted.status, fitted.out) == (0, "")
     assert "rows read" in fitted.err
     assert "the best simple rival" in fitted.err
@@ -40,7 +42,7 @@ def test_new_process_predicts_what_the_fit_would(cli, start, inputs, tmp_path, t
 @pytest.mark.parametrize("task", HEADERS)
 def test_exported_config_repeats_the_fit(cli, inputs, tmp_path, task):
     first, second = tmp_path / "first.hb", tmp_path / "second.hb"
-    told = cli("fit", *inputs[task], "--set", "epochs=5", "--verbose", "-o", first).err
+    told = cli("fit", *inputs[task], *BRIEF[task], "--verbose", "-o", first).err
     cli("export", first, "-o", tmp_path / "c.toml")
     assert (tmp_path / "c.toml").read_text() in told
     cli(
@@ -59,7 +61,7 @@ def test_exported_config_repeats_the_fit(cli, inputs, tmp_path, task):
     ("task", "metric"), [("classes", "accuracy"), ("links", "auroc"), ("labels", "fmax")]
 )
 def test_evaluate_prints_json(cli, inputs, task, metric):
-    done = cli("evaluate", *inputs[task], "--set", "epochs=3", "--seeds", "2", "--json")
+    done = cli("evaluate", *inputs[task], *BRIEF[task], "--seeds", "2", "--json")
     auto, *rivals = json.loads(done.out)["results"]
     assert len(auto["metrics"][metric]["values"]) == 2
     assert auto["method"] == "auto"

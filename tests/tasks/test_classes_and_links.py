@@ -25,7 +25,7 @@ def classes(groups):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "split", "settings"),
-    [("auto", "test", BRIEF), ("khgcn", "validation", {"epochs": 1})],
+    [("auto", "test", BRIEF | {"rounds": 10}), ("khgcn", "validation", {"epochs": 1})],
 )
 def test_held_out_classes_are_never_trained_on(graph, classes, method, split, settings):
     spoilt = classes.assign(**{"class": classes["class"].mask(classes["split"] == split, "a")})
