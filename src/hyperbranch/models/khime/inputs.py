@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
 from scipy.sparse import csr_array
 
 from hyperbranch.data.graph import Graph
@@ -68,14 +67,6 @@ def node_coordinates(
         for source in sources
     ]
     return [block.astype(np.float16) for block in blocks]
-
-
-def aligned(coordinates: Array, earlier: Array) -> Array:
-    """The coordinates, rotated to lie as near as they can to earlier ones of the same nodes."""
-    if np.array_equal(coordinates, earlier):
-        return coordinates
-    rotation, _ = orthogonal_procrustes(coordinates.astype(np.float32), earlier.astype(np.float32))
-    return (coordinates @ rotation).astype(np.float16)
 
 
 def vote_weights(

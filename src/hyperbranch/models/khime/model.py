@@ -1,7 +1,6 @@
 """khime as a method for labels. It imports PyTorch only where it needs its network."""
 
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
     from hyperbranch.models.khime.network import KhimeNetwork
 
 _SHORT_STEP = 0.1
-_EPOCHS_BEFORE_REFIT = 16
+_EPOCHS_IN_AUTO = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,27 +65,20 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
 
     @classmethod
     def variants(cls, problem: LabelProblem, settings: KhimeSettings) -> list[Settings]:
-        """Under `auto` the refit trains on, so the first fit needs fewer epochs."""
-        return [settings.model_copy(update={"epochs": _EPOCHS_BEFORE_REFIT})]
+        """`auto` trains it twice, and so for fewer epochs."""
+        return [settings.model_copy(update={"epochs": _EPOCHS_IN_AUTO})]
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
         return cls._untrained(problem, settings, run)._trained(problem, settings, run)
 
     def refit(self, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
-        """Carry on from these weights, briefly and gently, and keep the nodes' terms.
+        """Train anew, and keep the nodes' terms.
 
-        Longer training makes the network surer than the one that was calibrated.
+        A network that carries on from these weights ends up surer than the one that was calibrated,
+        or else learns too little from the rows that were held out.
         """
-        model = self._untrained(problem, settings, run)
-        if [each.shape for each in model.coordinates] != [each.shape for each in self.coordinates]:
-            return model._trained(problem, settings, run)._with_terms(problem)
-        # Further hints turn their principal axes, which the weights expect where they were.
-        turned = list(map(inputs.aligned, model.coordinates, self.coordinates))
-        epochs, rate = ceil(settings.epochs / 4), settings.learning_rate / 2
-        brief = settings.model_copy(update={"epochs": epochs, "learning_rate": rate})
-        model = replace(model, coordinates=turned)._trained(problem, brief, run, start=self)
-        return model._with_terms(problem)
+        return self.fit(problem, settings, run)._with_terms(problem)
 
     @classmethod
     def _untrained(cls, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
@@ -107,9 +99,7 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
             constants=KhimeConstants(),
         )
 
-    def _trained(
-        self, problem: LabelProblem, settings: KhimeSettings, run: Run, start: Self | None = None
-    ) -> Self:
+    def _trained(self, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
         from hyperbranch.models.khime.learner import KhimeLearner
         from hyperbranch.models.khime.network import KhimeNetwork
         from hyperbranch.training.loop import seeded, train, weights_of
@@ -118,10 +108,7 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
         with seeded(run):
             network = KhimeNetwork(context, settings, run.device)
             learner = KhimeLearner(network, run.rng(1))
-        if start is not None:
-            network.carry_on_from(start.weights, np.searchsorted(self.labels, start.labels))
-        curves, before = train(learner, settings, run), start.history if start else {}
-        history = {name: before.get(name, []) + values for name, values in curves.items()}
+        history = train(learner, settings, run)
         return replace(self, weights=weights_of(network), history=history)
 
     @staticmethod

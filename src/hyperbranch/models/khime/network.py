@@ -1,8 +1,5 @@
 """From a node's inputs to its branches, and from those to a score for each label."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import torch
 from scipy import sparse
@@ -67,14 +64,6 @@ class KhimeNetwork(nn.Module):
         self._sampler = (
             Sampler(context.problem.graph, context.curvature, device) if settings.layers else None
         )
-
-    def carry_on_from(self, weights: Mapping[str, Array], labels: Array) -> None:
-        """Take the weights of a network that knew only these of the labels."""
-        both_halves = np.r_[labels, len(self.steps) + labels]
-        places: dict[str, Any] = {"steps": labels, "bias": (slice(None), labels)}
-        places |= dict.fromkeys(["own.bag.weight", "around.bag.weight"], both_halves)
-        for name, own in self.state_dict().items():
-            own[places.get(name, ...)] = torch.tensor(weights[name])
 
     def forward(self, terms: Terms[Tensor], pair_features: csr_array) -> Tensor:
         """(nodes, 2, labels) logits."""
