@@ -47,7 +47,13 @@ def without_pairs_on_a_threshold(found, expected):
     scores = [table.set_index(["source", "target"])["score"] for table in (found, expected)]
     same = [np.isclose(one, other[one.index], 1e-4, 1e-5) for one, other in (scores, scores[::-1])]
     assert same[0].mean() > 0.995
-    return found[same[0]], expected[same[1]]
+    return without_rows(found, ~same[0]), without_rows(expected, ~same[1])
+
+
+def without_rows(table, dropped):
+    """The rows below a dropped one move up in their source's ranking."""
+    above = pd.Series(dropped).groupby(table["source"]).cumsum()
+    return table.assign(rank=table["rank"] - above)[~dropped]
 
 
 def pinned_answers(path):
