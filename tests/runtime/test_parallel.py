@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info
 
+from hyperbranch.numerics.cache import cached
 from hyperbranch.runtime import parallel
 from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.runtime.parallel import spread, stop_if_abandoned
@@ -31,6 +32,21 @@ def test_an_idle_thread_helps_with_a_nested_call():
         return list(spread(lambda *_: both.wait(), None, range(count), jobs=2))
 
     assert [sorted(each) for each in spread(outer, None, [2, 0], jobs=2)] == [[0, 1], []]
+
+
+def test_a_thread_that_waits_for_a_cached_value_helps_to_build_it():
+    both, asking, builds = threading.Barrier(2, timeout=30), threading.Barrier(2, timeout=30), []
+
+    def build():
+        builds.append(1)
+        return sorted(spread(lambda *_: both.wait(), None, range(2), jobs=2))
+
+    def ask(owner, _):
+        asking.wait()
+        return cached(owner, "value", build)
+
+    assert list(spread(ask, both, range(2), jobs=2)) == [[0, 1], [0, 1]]
+    assert builds == [1]
 
 
 def test_an_error_stops_the_other_items():

@@ -1,13 +1,14 @@
 """The one cache for what is costly to derive from a graph, a source or a fitted model."""
 
 from collections.abc import Callable, Hashable
-from threading import Lock
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
+from hyperbranch.runtime.parallel import HelpedLock
+
 Value = TypeVar("Value")
 
-_Slot: TypeAlias = "tuple[Lock, WeakKeyDictionary[object, Any]]"
+_Slot: TypeAlias = "tuple[HelpedLock, WeakKeyDictionary[object, Any]]"
 """At most one value, under what it is about. Each has its own lock, so that threads build different
 values at the same time, and one value only once."""
 
@@ -31,8 +32,8 @@ def cached(
             asked about. Only the result for the latest such object is kept.
     """
     subject = owner if about is None else about
-    lock, kept = _slots.setdefault(owner, {}).setdefault(key, (Lock(), WeakKeyDictionary()))
-    with lock:
+    lock, kept = _slots.setdefault(owner, {}).setdefault(key, (HelpedLock(), WeakKeyDictionary()))
+    with lock.held():
         if subject not in kept:
             kept.clear()
             kept[subject] = build()

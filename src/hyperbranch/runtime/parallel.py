@@ -1,11 +1,13 @@
 """One function over many items, on threads or on a Dask cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import Context, ContextVar, copy_context
+from functools import partial
 from pkgutil import resolve_name
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
@@ -20,11 +22,17 @@ Result = TypeVar("Result")
 Cluster: TypeAlias = Any
 """A Dask scheduler's address, a `distributed.Client`, or None for this machine."""
 
+_Job: TypeAlias = list[tuple[Callable[[], Any], Context, Future[Any]]]
+"""A list of one call. The thread that pops it makes the call, and leaves nothing in any queue."""
+
+_LOOK_SECONDS = 0.01
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
 _team: ContextVar[ThreadPoolExecutor | None] = ContextVar("team", default=None)
 """On a thread of `spread`, its pool."""
+_boards: ContextVar[tuple[deque[_Job], ...]] = ContextVar("boards", default=())
+"""Where those that wait for this thread's `HelpedLock`s look for work."""
 _reasons_to_stop: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("reasons", default=())
 
 
@@ -98,38 +106,79 @@ def together(own: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
     """The results of these calls. This thread makes the first, and idle ones may take the rest."""
     if (team := _team.get()) is None:
         return [call() for call in (own, *others)]
-    futures = [team.submit(copy_context().run, call) for call in others]
+    with _offered(others, team) as results:
+        return [own(), *results]
+
+
+class HelpedLock:
+    """A lock whose waiters do not idle: they take on the items that its holder spreads."""
+
+    def __init__(self) -> None:
+        self._lock, self._offers = Lock(), deque[_Job]()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        while not self._lock.acquire(timeout=0 if self._offers else _LOOK_SECONDS):
+            with suppress(IndexError):
+                _attempt(self._offers.popleft())
+        token = _boards.set((*_boards.get(), self._offers))
+        try:
+            yield
+        finally:
+            _boards.reset(token)
+            self._offers.clear()
+            self._lock.release()
+
+
+@contextmanager
+def _offered(
+    calls: Sequence[Callable[[], Any]], team: ThreadPoolExecutor
+) -> Iterator[Iterator[Any]]:
+    """The results of calls, in order. Each is made by the first thread that comes to it.
+
+    A thread of the team never waits for a call that has not begun: it makes that call itself.
+    """
+    futures = deque(Future[Any]() for _ in calls)
+    jobs = [[(call, copy_context(), future)] for call, future in zip(calls, futures, strict=True)]
+    for job in jobs:
+        team.submit(_attempt, job)
+    for board in _boards.get():
+        board.extend(jobs)
+
+    def results() -> Iterator[Any]:
+        own = iter(jobs if _team.get() else ())
+        while futures:
+            while not futures[0].done() and (job := next(own, None)) is not None:
+                _attempt(job)
+            yield futures.popleft().result()
+
     try:
-        return [own()] + [
-            call() if future.cancel() else future.result()
-            for call, future in zip(others, futures, strict=True)
-        ]
+        yield results()
     finally:
-        for future in futures:
-            future.cancel()
+        for job in jobs:
+            job.clear()
+
+
+def _attempt(job: _Job) -> None:
+    try:
+        call, context, future = job.pop()
+    except IndexError:
+        return
+    try:
+        future.set_result(context.run(call))
+    except BaseException as error:  # it is raised where the result is read
+        future.set_exception(error)
 
 
 def _spread_on_team(
     call: Callable[[Any], Any], items: Sequence[Any], team: ThreadPoolExecutor
 ) -> Iterator[Any]:
-    """A thread of the team never waits for an item that has not begun: it runs that item itself."""
-
     def run(item: Any) -> Any:
         stop_if_abandoned()
         return call(item)
 
-    futures = {at: team.submit(copy_context().run, run, item) for at, item in enumerate(items)}
-    places = range(len(items) if _team.get() else 0)
-    taken_back, own = (at for at in places if at in futures and futures[at].cancel()), {}
-    try:
-        for at in range(len(items)):
-            while not futures[at].done() and (other := next(taken_back, None)) is not None:
-                own[other] = run(items[other])
-            future = futures.pop(at)
-            yield own.pop(at) if at in own else future.result()
-    finally:
-        for future in futures.values():
-            future.cancel()
+    with _offered([partial(run, item) for item in items], team) as results:
+        yield from results
 
 
 def _spread_on_cluster(

@@ -50,16 +50,20 @@ def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
 
         begin("validating")
         # `auto` keeps its embedding whatever the verdict, so that refit need not wait for it.
-        certain = [members[n] for n in members if plan.is_auto and n == plan.lineup.embedding]
-        both: list[Callable[[Run], Any]] = [
-            lambda _: holdout.judge(models, plan),
-            lambda _: refit(certain, run),
-        ]
-        judgement, final = side_by_side(both, replace(run, cluster=None), needed)
+        certain = [name for name in members if plan.is_auto and name == plan.lineup.embedding]
 
-        begin("refitting")
-        kept = plan.narrowed(_members_of(judgement)).members
-        final |= refit([members[name] for name in kept if name not in final], run)
+        def validate_and_refit(_: Run) -> tuple[Judgement, dict[str, Member[M]]]:
+            judgement = holdout.judge(models, plan)
+            begin("refitting")
+            kept = plan.narrowed(_members_of(judgement)).members
+            return judgement, refit([members[name] for name in kept if name not in certain], run)
+
+        both: list[Callable[[Run], Any]] = [
+            validate_and_refit,
+            lambda _: refit([members[name] for name in certain], run),
+        ]
+        (judgement, final), embedding = side_by_side(both, replace(run, cluster=None), needed)
+        final |= embedding
 
     metrics = _by_method(judgement, plan.method)
     margins = {
@@ -67,7 +71,7 @@ def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
     }
     return Fitted(
         problem=problem,
-        members=[final[name] for name in kept],
+        members=[final[name] for name in members if name in final],
         rules=judgement.rules,
         constants=judgement.constants,
         choice=judgement.choice,

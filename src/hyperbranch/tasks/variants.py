@@ -69,13 +69,17 @@ def best_variant(
 
 
 def _variants(plan: Plan, method: str, holdout: Holdout[P, M], run: Run) -> list[Settings]:
-    """Those that can run, and that leave alone every setting that the user gave."""
+    """Those that can run, and that leave alone every setting that the user gave.
+
+    A member that is only kept for its embedding has nothing to win, and takes the first.
+    """
     task, given = plan.lineup.task, plan.members[method]
     if not plan.is_auto or holdout.choosing_size < ENOUGH or holdout.turns:
         return [given]
-    return [
+    variants = [
         variant
         for variant in find_method(task, method).model.variants(holdout.training, given)
         if all(getattr(variant, key) == getattr(given, key) for key in given.model_fields_set)
         and not obstacle(task, method, holdout.training, variant, run.device)
     ] or [given]
+    return variants if method in plan.candidates else variants[:1]

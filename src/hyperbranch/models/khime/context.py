@@ -70,15 +70,21 @@ class Context:
         blocks.append(np.log1p(counts).T / self.constants.count_scale)
         return np.hstack(blocks, dtype=np.float32)
 
-    def pair_features(self, nodes: Array, closed: csr_array) -> csr_array:
+    def votes(self, nodes: Array) -> list[csr_array]:
+        """(nodes, 2 × labels) the vote of each network, on the annotations and on their closure."""
+        return [shares[nodes] @ self._annotations for shares in self._vote_shares]
+
+    def pair_features(
+        self, nodes: Array, closed: csr_array, votes: list[csr_array] | None = None
+    ) -> csr_array:
         """(nodes, n_pair_features × labels) what speaks for each label, for the network to weigh.
 
         In order, they are the neighbours' vote as a share, that vote on a logarithmic scale, the
         share of the label's parents that the node has, each further network's logarithmic vote,
         and whether the label is a hint. Each but the share of parents comes twice: once for the
-        annotations as recorded, and once for their closure.
+        annotations as recorded, and once for their closure. `votes` saves computing those.
         """
-        votes = [shares[nodes] @ self._annotations for shares in self._vote_shares]
+        votes = votes or self.votes(nodes)
         logs = [vote.copy() for vote in votes]
         for each in logs:
             np.log(1 + each.data / np.float32(self.constants.small_share), out=each.data)

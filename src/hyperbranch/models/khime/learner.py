@@ -21,6 +21,7 @@ _KNOWN_WEIGHT = 0.1
 """The weight in the loss of a node's unhidden labels, which keeps its branches near them."""
 _MAX_EPOCH_NODES = 20_000
 """An epoch takes a sample of no more annotated nodes than this."""
+_MAX_KEPT_VOTES = 20_000_000
 
 
 class FusedLoss(torch.autograd.Function):
@@ -49,6 +50,7 @@ class KhimeLearner(Learner):
         nodes = rng.permutation(np.flatnonzero(np.diff(direct.indptr)))
         held_out = min(len(nodes) // 10, 1000) if self.settings.patience else 0
         self.validation, self.nodes = nodes[:held_out], nodes[held_out:]
+        self._voted, self._votes = np.sort(nodes), self._votes_to_keep(nodes)
         counts = np.array([direct.sum(axis=0), self.context.close(direct).sum(axis=0)]) + 0.5
         shares = counts / (len(nodes) + 1)
         with torch.no_grad():  # the 3 offsets the first distances
@@ -65,7 +67,7 @@ class KhimeLearner(Learner):
         closed = self.context.close(shown)
         terms, features, targets = together(
             lambda: self.network.terms(batch, shown, closed, rng),
-            lambda: self.context.pair_features(batch, closed),
+            lambda: self.context.pair_features(batch, closed, self._known_votes(batch)),
             lambda: self.targets(direct, closed),
         )
         if terms.left.is_cpu:
@@ -106,6 +108,17 @@ class KhimeLearner(Learner):
 
     def schedule(self, done: float) -> float:
         return (1 + math.cos(math.pi * done)) / 2
+
+    def _votes_to_keep(self, nodes: Array) -> list[csr_array]:
+        """No epoch changes the neighbours' votes, so they are computed once if they are few."""
+        sample = nodes[:100]
+        entries = sum(each.nnz for each in self.context.votes(sample))
+        is_small = entries * len(nodes) <= _MAX_KEPT_VOTES * len(sample)
+        return self.context.votes(np.sort(nodes)) if is_small else []
+
+    def _known_votes(self, batch: Array) -> list[csr_array]:
+        rows = np.searchsorted(self._voted, batch)
+        return [each[rows] for each in self._votes]
 
     def _taxonomy_loss(self, count: int, rng: np.random.Generator) -> Tensor:
         """A label should lie nearer to its parent than to any label outside its lineage."""

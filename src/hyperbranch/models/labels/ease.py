@@ -27,6 +27,8 @@ _LARGEST_INVERSE = 6_000
 """The time of an inverse grows with the cube of its rows."""
 _PRECISION = 10_000, 1e-8
 """The most steps of conjugate gradients, and their tolerance."""
+_BENIGN_CONDITION = 20_000
+"""Below this bound on the condition number, single precision moves a score by about 1e-5."""
 _TIE_BREAK = np.float32(1e-4)
 
 
@@ -114,8 +116,10 @@ class Ease(TwoHeaded, stored_as="SparseEase"):
         """The inverse for the labels or for the nodes, whichever are fewer, and H's diagonal."""
         x = self.annotations
         by_labels = x.shape[1] <= x.shape[0]
-        gram = (x.T @ x if by_labels else x @ x.T).astype(float).toarray(order="C")
-        inverse = ridge_inverse(gram, self.ridge).astype(np.float32)
+        gram = x.T @ x if by_labels else x @ x.T
+        is_benign = gram.sum(axis=1).max(initial=0) <= _BENIGN_CONDITION * self.ridge
+        gram = gram.astype(np.float32 if is_benign else float).toarray(order="C")
+        inverse = ridge_inverse(gram, self.ridge).astype(np.float32, copy=False)
         if by_labels:
             return inverse, _below_one(1 - self.ridge * np.diag(inverse))
         columns = csr_array(x.T)
