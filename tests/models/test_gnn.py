@@ -133,6 +133,9 @@ def test_auto_goes_deep_where_the_class_lies_three_hops_away(monkeypatch):
     assert (model.config["khgcn"]["residual"], model.config["khgcn"]["layers"]) == (True, 3)
     assert model.scores["auroc"][0] > 0.85
 
+    only_embeds = hb.NodeClassifier(settings=settings | {"methods": "logistic"}, jobs=1)
+    assert not only_embeds.fit(graph, classes).config["khgcn"]["residual"]
+
 
 def test_depths_are_limited_by_the_problems_size_and_the_users_choice(problem, monkeypatch):
     def depths(**given):

@@ -31,6 +31,15 @@ def test_fused_loss_and_its_gradient_are_autograds(fit, space, monkeypatch):
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-5)
 
 
+def test_keeping_the_votes_changes_no_weight(fit, monkeypatch):
+    def weights():
+        return fit("labels", "khime", {"epochs": 2}).fitted.members[0].model.weights
+
+    kept = weights()
+    monkeypatch.setattr("hyperbranch.models.khime.learner._MAX_KEPT_VOTES", 0)
+    np.testing.assert_equal(weights(), kept)
+
+
 def test_kept_terms_give_the_networks_scores(fit):
     fitted = fit("labels", settings={"methods": "khime", "epochs": 2}).fitted
     model, problem, nodes = fitted.members[0].model, fitted.problem, np.array([5, 110, 2])

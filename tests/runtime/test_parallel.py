@@ -49,6 +49,30 @@ def test_a_thread_that_waits_for_a_cached_value_helps_to_build_it():
     assert builds == [1]
 
 
+def test_a_thread_takes_no_further_item_after_one_of_its_own_has_failed():
+    begun, ended, taken = threading.Event(), threading.Event(), []
+
+    def inner(caller, item):
+        if threading.get_ident() != caller:
+            begun.set()
+            return ended.wait(30)
+        taken.append(item)
+        if len(taken) == 1:
+            return begun.wait(30)
+        raise ValueError("an item failed")
+
+    def outer(_, is_busy):
+        if is_busy:
+            try:
+                list(spread(inner, threading.get_ident(), range(9), jobs=2))
+            finally:
+                ended.set()
+
+    with pytest.raises(ValueError, match="an item failed"):
+        list(spread(outer, None, [True, False], jobs=2))
+    assert len(taken) == 2
+
+
 def test_an_error_stops_the_other_items():
     begun, stopped = threading.Event(), threading.Event()
 

@@ -118,9 +118,10 @@ class HelpedLock:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        while not self._lock.acquire(timeout=0 if self._offers else _LOOK_SECONDS):
+        while not self._lock.acquire(timeout=_LOOK_SECONDS):
             with suppress(IndexError):
-                _attempt(self._offers.popleft())
+                while _team.get():  # any other thread might take a Ctrl-C for the item's error
+                    _attempt(self._offers.popleft())
         token = _boards.set((*_boards.get(), self._offers))
         try:
             yield
@@ -149,7 +150,8 @@ def _offered(
         own = iter(jobs if _team.get() else ())
         while futures:
             while not futures[0].done() and (job := next(own, None)) is not None:
-                _attempt(job)
+                if error := _attempt(job):
+                    raise error
             yield futures.popleft().result()
 
     try:
@@ -159,15 +161,17 @@ def _offered(
             job.clear()
 
 
-def _attempt(job: _Job) -> None:
+def _attempt(job: _Job) -> BaseException | None:
+    """Make the call unless another thread has. Its error is returned, and is in its future too."""
     try:
         call, context, future = job.pop()
     except IndexError:
-        return
+        return None
     try:
         future.set_result(context.run(call))
-    except BaseException as error:  # it is raised where the result is read
+    except BaseException as error:
         future.set_exception(error)
+    return future.exception()
 
 
 def _spread_on_team(

@@ -22,6 +22,7 @@ _KNOWN_WEIGHT = 0.1
 _MAX_EPOCH_NODES = 20_000
 """An epoch takes a sample of no more annotated nodes than this."""
 _MAX_KEPT_VOTES = 20_000_000
+"""So many entries take 160 MB."""
 
 
 class FusedLoss(torch.autograd.Function):

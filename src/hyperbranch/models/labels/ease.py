@@ -20,6 +20,7 @@ from hyperbranch.models.heads import Heads, TwoHeaded
 from hyperbranch.models.labels.frequency import known_labels, label_shares
 from hyperbranch.numerics.cache import cached
 from hyperbranch.numerics.ridge import FEW_ROWS, conjugate_gradients, ridge_inverse
+from hyperbranch.runtime.hardware import limited_threads
 from hyperbranch.training.run import Run
 from hyperbranch.training.settings import Settings
 
@@ -27,8 +28,8 @@ _LARGEST_INVERSE = 6_000
 """The time of an inverse grows with the cube of its rows."""
 _PRECISION = 10_000, 1e-8
 """The most steps of conjugate gradients, and their tolerance."""
-_BENIGN_CONDITION = 20_000
-"""Below this bound on the condition number, single precision moves a score by about 1e-5."""
+_LEAST_RIDGE, _WORST_CONDITION = 10, 20_000
+"""Within these, single precision halves the time of the inverse, and moves no score by 1e-4."""
 _TIE_BREAK = np.float32(1e-4)
 
 
@@ -60,6 +61,7 @@ class Ease(TwoHeaded, stored_as="SparseEase"):
     closure: bool
     leverages: Array | None = None
     """The diagonal of H, as in `_ridge_fit`. With it, a few nodes need no inverse."""
+    single_precision: bool = False
 
     @classmethod
     def variants(cls, problem: LabelProblem, settings: EaseSettings) -> list[Settings]:
@@ -75,8 +77,10 @@ class Ease(TwoHeaded, stored_as="SparseEase"):
     def fit(cls, problem: LabelProblem, settings: EaseSettings, run: Run) -> Self:
         labels, regressed = used_labels(problem), _regressed(problem, settings)
         rows = _matrix(problem, settings.closure)[np.flatnonzero(known_labels(problem))]
-        shares = label_shares(problem, labels)
-        return cls(labels, shares, regressed, rows[:, regressed], settings.ridge, settings.closure)
+        shares, x, ridge = label_shares(problem, labels), rows[:, regressed], settings.ridge
+        largest = (x.T @ x.sum(axis=1)).max(initial=0)  # no eigenvalue of XᵀX exceeds this
+        is_benign = bool(ridge >= max(_LEAST_RIDGE, largest / _WORST_CONDITION))
+        return cls(labels, shares, regressed, x, ridge, settings.closure, None, is_benign)
 
     def refit(self, problem: LabelProblem, settings: EaseSettings, run: Run) -> Self:
         model = self.fit(problem, settings, run)
@@ -117,9 +121,9 @@ class Ease(TwoHeaded, stored_as="SparseEase"):
         x = self.annotations
         by_labels = x.shape[1] <= x.shape[0]
         gram = x.T @ x if by_labels else x @ x.T
-        is_benign = gram.sum(axis=1).max(initial=0) <= _BENIGN_CONDITION * self.ridge
-        gram = gram.astype(np.float32 if is_benign else float).toarray(order="C")
-        inverse = ridge_inverse(gram, self.ridge).astype(np.float32, copy=False)
+        gram = gram.astype(np.float32 if self.single_precision else float).toarray(order="C")
+        with limited_threads(1, "blas"):  # so that the rounding is the same for any `jobs`
+            inverse = ridge_inverse(gram, self.ridge).astype(np.float32, copy=False)
         if by_labels:
             return inverse, _below_one(1 - self.ridge * np.diag(inverse))
         columns = csr_array(x.T)
