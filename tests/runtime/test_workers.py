@@ -8,25 +8,29 @@ import pytest
 
 import hyperbranch as hb
 
+LAUNCH = "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
+ONE_STEP = """
+import torch
+from hyperbranch.runtime import workers
+
+with workers.joined("cpu"):
+    tables = torch.nn.ModuleList(torch.nn.Embedding(3, 1, sparse=each) for each in (False, True))
+    torch.nn.init.constant_(tables[0].weight, workers.rank())
+    workers.share_parameters(tables)
+    sum(table(torch.tensor([workers.rank(), 2])).sum() for table in tables).backward()
+    workers.average_gradients(tables)
+    found = tables[0].weight, *(table.weight.grad.to_dense() for table in tables)
+    print(" ".join(str(each.flatten().tolist()) for each in found))
+"""
+
 
 @pytest.fixture
 def torchrun(start, inputs, tmp_path):
     def run(task, options, restarts=0, given=None):
-        launch = [
-            "--standalone",
-            "--local-addr=127.0.0.1",
-            "--nproc-per-node=2",
-            f"--max-restarts={restarts}",
-        ]
+        launch = [*LAUNCH, f"--max-restarts={restarts}", "-m", "hyperbranch"]
         fit = ["fit", *(given or inputs[task]), *options.split(), "-o", tmp_path / "model.hb"]
-        return start(
-            "torch.distributed.run",
-            *launch,
-            "-m",
-            "hyperbranch",
-            *fit,
-            env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
-        )
+        return start("torch.distributed.run", *launch, *fit, env=os.environ | LOOPBACK)
 
     return run
 
@@ -67,6 +71,15 @@ def test_two_workers_learn_and_score_the_links_that_one_does(torchrun, tmp_path)
         *(model.fitted.members[0].model.curves()["loss"] for model in both), rtol=1e-4
     )
     np.testing.assert_allclose(*(model.scores[["auroc", "mrr"]] for model in both), atol=0.005)
+
+
+@pytest.mark.slow
+def test_workers_start_alike_and_average_dense_and_sparse_gradients(start, tmp_path):
+    (script := tmp_path / "step.py").write_text(ONE_STEP)
+    job = start("torch.distributed.run", *LAUNCH, script, env=os.environ | LOOPBACK)
+    printed, told = job.communicate()
+    assert (job.returncode, "Warning" in told) == (0, False), told
+    assert printed.count("[0.0, 0.0, 0.0] [0.5, 0.5, 1.0] [0.5, 0.5, 1.0]") == 2
 
 
 def test_method_that_cannot_be_spread_says_so(monkeypatch):

@@ -72,19 +72,33 @@ def joined(device: str) -> Iterator[str]:
         distributed.destroy_process_group()
 
 
-def replicate(module: "torch.nn.Module", device: "torch.device") -> "torch.nn.Module":
-    """The module, with its gradients averaged over the workers."""
+def share_parameters(module: "torch.nn.Module") -> None:
+    """Give every worker the first one's parameters, as another processor may draw other ones."""
     if _count == 1:
-        return module
-    from torch.nn import Embedding, EmbeddingBag
-    from torch.nn.parallel import DistributedDataParallel
+        return
+    from torch import distributed
 
-    if device.type == "cuda":  # NCCL cannot sum sparse gradients
-        for part in module.modules():
-            if isinstance(part, Embedding | EmbeddingBag):
-                part.sparse = False
-    # Buffers hold data, of which every worker has its own copy.
-    return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
+    for parameter in module.parameters():
+        distributed.broadcast(parameter.detach(), 0)
+
+
+def average_gradients(module: "torch.nn.Module") -> None:
+    """Over the workers, whose steps must all have used the same parameters.
+
+    DistributedDataParallel would import PyTorch's compiler, and copy the largest gradient twice.
+    """
+    if _count == 1:
+        return
+    from torch import distributed
+
+    sums = []
+    for parameter in module.parameters():
+        if (gradient := parameter.grad) is not None:
+            if not gradient.is_cpu:  # NCCL cannot sum sparse gradients
+                parameter.grad = gradient = gradient.to_dense()
+            sums.append(distributed.all_reduce(gradient.div_(_count), async_op=True))
+    for each in sums:
+        each.wait()
 
 
 def share_running_statistics(module: "torch.nn.Module") -> None:

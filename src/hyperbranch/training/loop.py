@@ -133,7 +133,7 @@ class _Trainer:
         self.state: TrainingState = saved or TrainingState()
         if self.state.weights is not None:
             load_weights(learner, self.state.weights)
-        self.loss_of = workers.replicate(learner, self.device)
+        workers.share_parameters(learner)
         self.optimiser = Optimiser(
             learner, learner.parameter_groups(), settings.learning_rate, settings.weight_decay
         )
@@ -150,8 +150,9 @@ class _Trainer:
             self.run.checkpoint(self._snapshot)
             rng = self.run.rng(_STEP, state.epoch, step, 0 if is_whole else workers.rank())
             dropout_generator.set(torch.Generator(self.device).manual_seed(_seed(rng)))
-            loss = self.loss_of(batches[step] if is_whole else workers.share(batches[step]), rng)
+            loss = self.learner(batches[step] if is_whole else workers.share(batches[step]), rng)
             loss.backward()
+            workers.average_gradients(self.learner)
             self.optimiser.step()
             state.loss_sum += loss.item()
             state.step += 1
