@@ -27,6 +27,11 @@ class Settings(BaseModel):
             where = f"{first['loc'][0]}={first['input']!r}" if first["loc"] else "settings"
             raise InputError(f"{where} for {method}: {first['msg']}") from None
 
+    def over(self, defaults: Mapping[str, Any]) -> Self:
+        """A copy in which `defaults` fill in the settings that the user did not give."""
+        given = self.model_dump(exclude_unset=True)
+        return type(self)(**{**self.model_dump(), **defaults, **given})
+
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
 

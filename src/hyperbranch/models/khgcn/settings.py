@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -66,10 +66,6 @@ class GnnSettings(TrainingSettings):
 
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)
-
-    def over(self, defaults: Mapping[str, Any]) -> Self:
-        """A copy in which `defaults` fill in the settings that the user did not give."""
-        return type(self)(**{**self.model_dump(), **defaults, **self.as_dict()})
 
 
 class GnnLinkSettings(GnnSettings):

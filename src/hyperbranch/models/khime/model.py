@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from hyperbranch.models.khime.network import KhimeNetwork
 
 _SHORT_STEP = 0.1
-_EPOCHS_IN_AUTO = 16
+_IN_AUTO = {"epochs": 16, "dropout": 0.25}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +65,8 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
 
     @classmethod
     def variants(cls, problem: LabelProblem, settings: KhimeSettings) -> list[Settings]:
-        """`auto` trains it twice, and so for fewer epochs."""
-        return [settings.model_copy(update={"epochs": _EPOCHS_IN_AUTO})]
+        """`auto` trains it twice, and so for fewer epochs, which need less dropout."""
+        return [settings if "epochs" in settings.model_fields_set else settings.over(_IN_AUTO)]
 
     @classmethod
     def fit(cls, problem: LabelProblem, settings: KhimeSettings, run: Run) -> Self:
