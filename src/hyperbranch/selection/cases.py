@@ -57,6 +57,9 @@ class Cases:
     """If a true case also stands in the list of a second node, as a link does: that one's group."""
     floor: Array | None = None
     """Log odds below which the task lets no case fall, whatever its calibration says."""
+    sums_on_any_lead: bool = False
+    """Whether a weighted sum need only lead the best member, which was picked on these very cases,
+    and need not beat it by a standard error."""
     places: Array | None = None
     """Each case's index before any were taken out, by which `prepare` may look things up."""
 
