@@ -77,6 +77,17 @@ def test_blend_falls_back_to_its_best_member_where_the_others_add_nothing(cases_
     assert chosen.count("best") >= 9
 
 
+def test_a_sum_that_helps_a_little_is_taken_more_often_on_any_lead(cases_of):
+    blended = {False: 0, True: 0}
+    for seed in range(12):
+        true, first, second, noise = two_causes(seed, nodes=60)
+        outputs = {"first": first, "faint": second + 2 * noise}
+        for on_any_lead in blended:
+            blend = Selector(cases_of(true, outputs, sums_on_any_lead=on_any_lead)).blend
+            blended[on_any_lead] += len(blend.members) == 2
+    assert blended[True] > blended[False]
+
+
 @pytest.mark.parametrize("fold", range(FOLDS))
 def test_scores_of_a_fold_do_not_depend_on_its_own_answers(cases_of, fold):
     true, first, second, noise = two_causes(0, nodes=150)
