@@ -218,7 +218,7 @@ _FROM_2_TO_3: Step = [
     ("ColumnConstants", add(smooths_by_lengths=False, links=None)),
     ("BoostedLinks", add(perceptron=None)),
     ("Khime", add(terms=(), terms_sizes=())),
-    ("SparseEase", add(leverages=None)),
+    ("SparseEase", add(leverages=None, single_precision=False)),
 ]
 
 STEPS = {1: _FROM_1_TO_2, 2: _FROM_2_TO_3}
