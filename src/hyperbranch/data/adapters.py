@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary
@@ -66,8 +67,8 @@ def scipy_rows(matrix: Any, ids: Any = None, features: Any = None) -> EdgeRows:
     entries.eliminate_zeros()
     if entries.ndim == 2 and entries.shape[1] != size and ids is None and features is None:
         summary = InputSummary("edges", "the matrix", "entries in memory", entries.nnz)
-        sources, targets = map(_plain, entries.coords)
-        rows = EdgeRows("the matrix", sources, targets, summary, _edge, two_kinds=True)
+        ends = Ends.of(*map(_plain, entries.coords))
+        rows = EdgeRows("the matrix", ends, summary, _edge, two_kinds=True)
         rows.weights, rows.headings = lambda: entries.data.astype(float), ("row", "column")
         return rows
     if entries.shape != (size, size) or size > MAX_DECLARED_NODES:
@@ -155,9 +156,8 @@ def _tuple_rows(name: str, edges: list[Any], nodes: Any) -> EdgeRows:
 
     summary = InputSummary("edges", name, "edges in memory", len(edges))
     weighted = any(len(edge) > 2 for edge in edges)
-    return EdgeRows(
-        name, sources, targets, summary, _edge, weights if weighted else None, _plain(nodes)
-    )
+    ends = Ends.of(sources, targets)
+    return EdgeRows(name, ends, summary, _edge, weights if weighted else None, _plain(nodes))
 
 
 def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any) -> EdgeRows:
@@ -170,8 +170,7 @@ def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any)
     weights = None if values is None else lambda: filled[kept]
     return EdgeRows(
         name,
-        ids[rows[kept]],
-        ids[columns[kept]],
+        Ends.of(ids[rows[kept]], ids[columns[kept]]),
         summary,
         _edge,
         weights,

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import number_ids, objects, pair_keys
 from hyperbranch.data.sense import check_unweighted
 from hyperbranch.data.stored import Array, Stored
@@ -29,8 +30,7 @@ class EdgeRows:
     """A network as its source lists it."""
 
     name: str
-    sources: Array
-    targets: Array
+    ends: Ends
     summary: InputSummary
     place: Callable[[int], str]
     """Where a row stands, such as "line 7"."""
@@ -67,15 +67,15 @@ class EdgeRows:
     """The NetworkX graph that the rows come from."""
 
     def show(self, row: int) -> str:
-        return f"{self.place(row)}: {self.sources[row]} {self.targets[row]}"
+        source, target = self.ends.ids[self.ends.codes[:, row]]
+        return f"{self.place(row)}: {source} {target}"
 
     def keep(self, kept: Array) -> "EdgeRows":
         """The rows that a boolean mask keeps."""
         rows, weights, place = np.flatnonzero(kept), self.weights, self.place
         return replace(
             self,
-            sources=self.sources[rows],
-            targets=self.targets[rows],
+            ends=self.ends.keep(rows),
             place=lambda row: place(rows[row]),
             weights=None if weights is None else lambda: weights()[rows],
             relations=None if self.relations is None else self.relations[rows],
@@ -91,12 +91,10 @@ class EdgeRows:
 
     def without_placeholders(self) -> "EdgeRows":
         """The rows whose ends are nodes. An id that the source declares as a node is one."""
-        found = _PLACEHOLDERS.intersection(self.sources) | _PLACEHOLDERS.intersection(self.targets)
-        if not (found := found.difference(self.lone)):
+        if not (found := _PLACEHOLDERS.intersection(self.ends.used).difference(self.lone)):
             return self
-        failing = pd.Series(self.sources).isin(found) | pd.Series(self.targets).isin(found)
-        reason = f"a placeholder for a missing id ({listed(sorted(found))})"
-        return self.without(failing.to_numpy(), reason)
+        failing = pd.Series(self.ends.ids).isin(found).to_numpy()[self.ends.codes].any(axis=0)
+        return self.without(failing, f"a placeholder for a missing id ({listed(sorted(found))})")
 
 
 class SimpleEdges(NamedTuple):
@@ -164,11 +162,12 @@ def simplify(
 
     `directed` is None where the user has no such option.
     """
-    count, summary, weighting = len(rows.sources), rows.summary, weighting_of(rows, asked)
-    if not count:
+    summary, weighting = rows.summary, weighting_of(rows, asked)
+    if not len(rows.ends):
         raise InputError(f"{rows.name} is empty: it has no edges")
-    ids, codes = number_ids(np.concatenate([rows.sources, rows.targets, rows.lone]))
-    ends = codes[: 2 * count].reshape(2, count).T
+    is_used = rows.ends.occurs.any(axis=0)
+    ids, places = number_ids(np.concatenate([rows.ends.ids[is_used], rows.lone]))
+    ends = places[np.cumsum(is_used) - 1].take(rows.ends.codes).T
     kept = summary.drop_rows(True, ends[:, 0] == ends[:, 1], "a self-loop", rows.show)
     values = None
     if weighting != "ignore" or min_weight is not None:
@@ -180,7 +179,7 @@ def simplify(
         raise InputError(f"{rows.name} is left empty, with no edges: every row is {reasons}")
 
     live = np.flatnonzero(kept)
-    keys = pair_keys(ends[live], len(ids))
+    keys = pair_keys(ends, len(ids))[live]
     values = None if weighting == "ignore" else values
     edges, differing = _merge(ids, ends, live, keys, values, weighting)
     one_way = edges
@@ -294,12 +293,13 @@ def _merge(
     ids: Array, ends: Array, rows: Array, keys: Array, values: Array | None, weighting: str
 ) -> tuple[SimpleEdges, int]:
     """Merge the rows that share a key into one edge, and count the edges whose weights differed."""
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    first, weights, differing = rows[order[starts]], None, 0
+    first, weights, differing = np.minimum.reduceat(rows[order], starts), None, 0
     if values is not None:
         grouped = values[rows[order]]
         least, most = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
         weights, differing = least if weighting == "length" else most, int(np.sum(least != most))
-    edges, flipped = np.sort(ends[first], axis=1), ends[first, 0] > ends[first, 1]
-    return SimpleEdges(ids, edges, first.astype(np.int32), flipped, weights), differing
+    sources, targets = ends[:, 0][first], ends[:, 1][first]
+    edges = np.column_stack([np.minimum(sources, targets), np.maximum(sources, targets)])
+    return SimpleEdges(ids, edges, first.astype(np.int32), sources > targets, weights), differing

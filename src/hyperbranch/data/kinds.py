@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import map_distinct, objects
 from hyperbranch.data.stored import Array
 from hyperbranch.errors import option
@@ -24,18 +25,18 @@ def kinds_by_column(rows: EdgeRows, bipartite: bool | None) -> tuple[EdgeRows, t
         return replace(rows, kinds=None), ()
     if rows.kinds is not None or (bipartite is None and rows.symmetric):
         return rows, ()
-    collide = not set(rows.sources).isdisjoint(rows.targets)
+    collide = rows.ends.occurs.all(axis=0).any()
     if collide and not (bipartite or rows.two_kinds):
         return rows, ()
     first, second = rows.headings
     prefixes = (f"{first}:", f"{second}:") if collide else ()
     if collide:
-        sources, targets = prefixed_ends(prefixes, rows.sources, rows.targets)
-        rows = replace(rows, sources=sources, targets=targets, lone=objects([]), names=None)
+        sources, targets = prefixed_ends(prefixes, *rows.ends.columns)
+        rows = replace(rows, ends=Ends.of(sources, targets), lone=objects([]), names=None)
         rows.summary.notes.append(
             f"the two kinds share ids, so each id gets its column's name, as in {sources[0]}"
         )
-    ids = [pd.unique(rows.sources), pd.unique(rows.targets)]
+    ids = [rows.ends.ids[pd.unique(column)] for column in rows.ends.codes]
     if bipartite is None:
         rows.summary.notes.append(
             f"the columns are read as two kinds of node, {first} ({len(ids[0]):,}) and {second} "
@@ -43,6 +44,14 @@ def kinds_by_column(rows: EdgeRows, bipartite: bool | None) -> tuple[EdgeRows, t
         )
     names = objects(rows.headings).repeat([len(each) for each in ids])
     return replace(rows, kinds=(np.concatenate(ids), names)), prefixes
+
+
+def with_prefixes(rows: EdgeRows, prefixes: Sequence[str], headings: Sequence[str]) -> EdgeRows:
+    """The same rows with `prefixed_ends`."""
+    if not prefixes:
+        return rows
+    sources, targets = rows.ends.columns
+    return replace(rows, ends=Ends.of(*prefixed_ends(prefixes, sources, targets, headings)))
 
 
 def prefixed_ends(

@@ -28,7 +28,9 @@ def without_pairs(graph: Graph, pairs: Array) -> Graph:
 
 def hidden_from_copies(part: Graph, whole: Graph) -> Graph:
     """A part of a graph, in which the whole's copies have lost the edges that the part lacks."""
-    marks, copies = whole.adjacency - part.adjacency, copies_of(whole)
+    if not (copies := copies_of(whole)):
+        return replace(part, sources=whole.sources)
+    marks = whole.adjacency - part.adjacency
 
     def less_hidden(source: Source) -> Source:
         if source not in copies:

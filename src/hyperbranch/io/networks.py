@@ -11,7 +11,7 @@ from hyperbranch.data.adapters import library_rows
 from hyperbranch.data.building import EdgeRows
 from hyperbranch.data.graph import Graph, build_graph, with_nodes
 from hyperbranch.data.ids import AMBIGUOUS, UNKNOWN, collapse, find, map_distinct, objects
-from hyperbranch.data.kinds import UNKNOWN_KIND, prefixed_ends
+from hyperbranch.data.kinds import UNKNOWN_KIND, with_prefixes
 from hyperbranch.data.matching import admit_nodes, with_names
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, counted, listed
@@ -57,10 +57,8 @@ def read_first_network(
     if rows.names is not None and not graph.prefixes:
         graph = with_names(graph, rows.lone, rows.names)
     if others:
-        for each in others.values():
-            each.sources, each.targets = prefixed_ends(graph.prefixes, each.sources, each.targets)
-        ends = [end for each in others.values() for end in (each.sources, each.targets)]
-        ids = pd.unique(np.concatenate(ends))
+        others = {name: with_prefixes(each, graph.prefixes, ()) for name, each in others.items()}
+        ids = pd.unique(np.concatenate([each.ends.used for each in others.values()]))
         graph = with_nodes(graph, ids[find(ids, graph.ids) == UNKNOWN], rows.summary)
     return graph, others
 
@@ -78,8 +76,7 @@ def read_more_edges(source: Any, like: Graph) -> Graph:
         further = np.isin(_relations(rows), [each.name for each in like.sources])
         rows = rows.without(further, "a relation that the fit took for a further network")
     _note_relations(rows, can_choose=False)
-    ends = prefixed_ends(like.prefixes, rows.sources, rows.targets, rows.headings)
-    rows.sources, rows.targets = ends
+    rows = with_prefixes(rows, like.prefixes, rows.headings)
     if rows.weights is None and like.weighting != "ignore":
         raise InputError(
             f"the model's edges have a {like.weighting}. Give {rows.name} a third column"
@@ -189,14 +186,14 @@ def _rows_of(rows: EdgeRows, relation: str) -> Array:
 
 
 def _by_relation(rows: EdgeRows) -> dict[str, EdgeRows]:
-    rows = rows.keep(rows.sources != rows.targets)
+    rows = rows.keep(rows.ends.codes[0] != rows.ends.codes[1])
     relations, networks = _relations(rows), {}
     relations[~np.isin(relations, _counts(rows).index[:_MOST_RELATIONS])] = _OTHER_RELATIONS
     for relation in sorted(set(relations)):
         each = rows.keep(relations == relation)
         if each.weights is not None and not (each.weights() > 0).all():
             each.weights = None  # these weights belong to another relation, or are signs
-        summary = InputSummary("network", rows.name, f"the relation {relation}", len(each.sources))
+        summary = InputSummary("network", rows.name, f"the relation {relation}", len(each.ends))
         networks[relation] = replace(
             each, summary=summary, lone=objects([]), times=None, directed=False
         )

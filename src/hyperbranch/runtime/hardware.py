@@ -1,6 +1,7 @@
 """Holding a fit to the threads and the device that the user asked for."""
 
 import ctypes
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 from hyperbranch.errors import InputError
 from hyperbranch.runtime.quotas import usable_memory
 
-_MALLOC_OPTIONS = {-1: 2**28, -2: 2**26, -3: 2**25}
-"""In bytes: glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD."""
+_MALLOC_OPTIONS = {-1: -1, -2: 2**26, -4: 0}
+"""glibc's M_TRIM_THRESHOLD is off, M_TOP_PAD is 64 MB, and M_MMAP_MAX is 0."""
 
 
 def check_device(device: str) -> None:
@@ -68,10 +69,11 @@ def _libraries(n_modules: int) -> ThreadpoolController:
 
 
 def keep_freed_memory() -> None:
-    """Let glibc reuse the memory of a freed array of up to 32 MB.
+    """Let glibc reuse a freed array's memory, and let PyTorch ask for huge pages as NumPy does.
 
-    By default it returns that to the system, and a fifth of a fit goes on fetching the pages again.
+    By default that memory returns to the system, and up to half of a fit goes on fetching it again.
     """
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "gnu_get_libc_version"):
         for parameter, size in _MALLOC_OPTIONS.items():
             library.mallopt(parameter, size)

@@ -43,7 +43,7 @@ def read_edge_list(source: Any, columns: Any, taxon: str | int | None, *, first:
             f"{table.show(0)} is read as an edge, though no other row has its nodes. If it is a "
             "header, write source and target there"
         )
-    _unite_whole_numbers(table)
+    table = _with_whole_numbers_united(table)
     owners = {"source taxon": "source", "target taxon": "target", "taxon": "source"}
     table = _significant(keep_organism(table, owners, taxon), first)
     time_is_length = _heading(table, "date").lower() == "time" and not _are_times(table["date"])
@@ -58,8 +58,7 @@ def read_edge_list(source: Any, columns: Any, taxon: str | int | None, *, first:
         cells = None
     rows = EdgeRows(
         table.name,
-        table["source"],
-        table["target"],
+        table.ends,
         table.summary,
         table.place,
         None if cells is None else lambda: table.floats(cells, "weight"),
@@ -79,27 +78,30 @@ def read_edge_list(source: Any, columns: Any, taxon: str | int | None, *, first:
     names = list(map(normalise, ends))
     rows.directed = bool(find_ends(names, DIRECTED_ENDS))
     is_konect = isinstance(source, Text) and source.head[0].startswith("% bip")
-    ids = map(str, [*rows.sources[:SAMPLE_ROWS], *rows.targets[:SAMPLE_ROWS]])
+    ids = map(str, rows.ends.keep(slice(SAMPLE_ROWS)).columns.ravel())
     rows.two_kinds = is_konect or bool(
         find_ends(names, KIND_ENDS) and all(map(NUMBER.fullmatch, ids))
     )
     return rows
 
 
-def _unite_whole_numbers(table: Table) -> None:
+def _with_whole_numbers_united(table: Table) -> Table:
     """Where all ids are whole numbers, pandas' 7.0 is the node 7, and R's 1e+05 is 100000."""
-    ends = table["source"], table["target"]
-    if not all(isinstance(end[0], str) and _WHOLE.fullmatch(end[0]) for end in ends):
-        return
-    ids = set(ends[0]).union(ends[1])
+    firsts = table["source"][0], table["target"][0]
+    if not all(isinstance(first, str) and _WHOLE.fullmatch(first) for first in firsts):
+        return table
+    ids = table.ends.used
     odd = [id_ for id_ in ids if not str(id_).isdecimal() and str(id_).lower() not in MISSING]
-    if not all(_WHOLE.fullmatch(str(id_)) for id_ in odd):
-        return
-    plain = {id_: plain_number(str(id_)) for id_ in odd}
-    if twins := sorted(id_ for id_ in odd if plain[id_] in ids):
-        for role in "source", "target":
-            table.columns[role] = map_distinct(lambda id_: plain.get(id_, id_), table[role])
-        table.summary.notes.append(f"the ids are numbers, so {twins[0]} is {plain[twins[0]]}")
+    if not odd or not all(_WHOLE.fullmatch(str(id_)) for id_ in odd):
+        return table
+    plain, known = {id_: plain_number(str(id_)) for id_ in odd}, set(ids)
+    if not (twins := sorted(id_ for id_ in odd if plain[id_] in known)):
+        return table
+    table.summary.notes.append(f"the ids are numbers, so {twins[0]} is {plain[twins[0]]}")
+    ends = {
+        r: map_distinct(lambda id_: plain.get(id_, id_), table[r]) for r in ("source", "target")
+    }
+    return table.with_columns(ends)
 
 
 def _heading(table: Table, role: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, listed
@@ -62,8 +63,7 @@ def read_graphml(text: Text, weight: str | None, node_names: str | None) -> Edge
         )
     rows = EdgeRows(
         text.name,
-        ends[0],
-        ends[1],
+        Ends.of(*ends),
         summary,
         lambda row: f"line {lines[row]}",
         (lambda: np.asarray(pd.to_numeric(cells, errors="coerce"), float)) if weight else None,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import objects
 from hyperbranch.data.summary import InputSummary, counted
 from hyperbranch.errors import InputError
@@ -45,11 +46,9 @@ def read_matrix_market(text: Text) -> EdgeRows:
         )
     summary = InputSummary("edges", text.name, f"Matrix Market, {banner[3]} {banner[4]}", declared)
     ids, weights = objects(list(map(str, range(1, max(size, width) + 1)))), np.array(values)
-    sources, targets = ids[np.array(ends, np.int64).reshape(-1, 2).T]
     rows = EdgeRows(
         text.name,
-        sources,
-        targets,
+        Ends(ids, np.array(ends, np.int64).reshape(-1, 2).T),
         summary,
         lambda row: f"line {numbers[row]}",
         None if banner[3] == "pattern" else lambda: weights,

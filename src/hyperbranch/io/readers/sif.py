@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hyperbranch.data.building import EdgeRows
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, shorten
@@ -66,8 +67,7 @@ def read_sif(text: Text) -> EdgeRows:
 
     return EdgeRows(
         text.name,
-        objects(sources),
-        objects(targets),
+        Ends.of(objects(sources), objects(targets)),
         summary,
         lambda row: f"line {numbers[row]}",
         read_weights if weight else None,

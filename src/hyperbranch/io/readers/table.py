@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import objects
 from hyperbranch.data.stored import Array
 from hyperbranch.data.summary import InputSummary, shorten
@@ -42,12 +44,21 @@ class Table:
     unit: str = "line"
     spare: dict[int, Array] = field(default_factory=dict)
     """The cells of each column of `Layout.spare`."""
+    read_ends: Ends | None = None
+    """The columns source and target, as they were numbered while a file was read."""
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, role: str) -> Array:
         return self.columns[role]
+
+    @property
+    def ends(self) -> Ends:
+        return self.read_ends or Ends.of(self["source"], self["target"])
+
+    def with_columns(self, columns: dict[str, Array]) -> "Table":
+        return replace(self, columns=self.columns | columns, read_ends=None)
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]}"
@@ -65,8 +76,14 @@ class Table:
             raise self.summary.nothing_left()
         columns = {role: column[kept] for role, column in self.columns.items()}
         spare = {at: column[kept] for at, column in self.spare.items()}
-        numbers, negated = self.numbers[kept], self.negated[kept]
-        return replace(self, columns=columns, numbers=numbers, negated=negated, spare=spare)
+        return replace(
+            self,
+            columns=columns,
+            numbers=self.numbers[kept],
+            negated=self.negated[kept],
+            spare=spare,
+            read_ends=self.read_ends and self.read_ends.keep(kept),
+        )
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.place(row)}: {problem}")
@@ -135,7 +152,7 @@ def read_table(source: Any, schema: Schema, *, blank: tuple[str, ...] = ()) -> T
         usual = replace(schema, chosen=()).recognise(table.layout.header or [""] * 100, publisher)
         for role in publisher.cells.keys() & table.columns.keys():
             if table.layout.columns[role] == usual.get(role):
-                table.columns[role] = publisher.values(role, table[role])
+                table = table.with_columns({role: publisher.values(role, table[role])})
     table.require(*(role for role in schema.required if role not in blank))
     _read_flags(table)
     account_for_unused(table, schema, [at for at in table.layout.unused if at not in table.spare])
@@ -167,29 +184,39 @@ def _from_text(text: Text, schema: Schema) -> Table:
         )
     layout = find_layout(text, schema)
     summary = InputSummary(schema.role, text.name, layout.describe(), notes=layout.notes)
-    known: dict[str, str] = {}
-    # Cells are kept in arrays, because the garbage collector would rescan a growing list.
-    columns = {column: [objects([])] for column in (*layout.columns.values(), *layout.spare)}
+    columns: dict[int, list[pa.Array]] = {
+        at: [] for at in (*layout.columns.values(), *layout.spare)
+    }
     numbers, negated, others = [np.empty(0, np.int64)], [np.empty(0, bool)], list[Array]()
     for lines, cells, width in row_blocks(text, layout, schema, summary):
         numbers.append(np.array(lines, np.int64))
         for column, parts in columns.items():
-            texts = cells[column::width]
-            once = map(known.setdefault, texts, texts)  # each id is held once
-            parts.append(np.fromiter(once, object, len(texts)))
+            parts.append(pa.array(cells[column::width], pa.large_string()))
         searched = {at: cells[at::width] for at in _may_negate(layout, schema, width)}
         negated.append(_negated_rows(layout, searched, len(lines)))
         if schema.wide:
             grid = objects(cells).reshape(-1, width)
             unwanted = [*range(layout.skip), *layout.columns.values()]
             others.append(_as_numbers(np.delete(grid, unwanted, axis=1)))
-    found = {role: np.concatenate(columns[column]) for role, column in layout.columns.items()}
+    texts, codes = _numbered(columns)
+    found = {role: texts[codes[column]] for role, column in layout.columns.items()}
     if others:
         found["others"] = np.concatenate(others)
-    spare = {column: np.concatenate(columns[column]) for column in layout.spare}
+    spare, ends = {column: texts[codes[column]] for column in layout.spare}, None
+    if {"source", "target"} <= layout.columns.keys():
+        ends = Ends(texts, np.stack([codes[layout.columns[end]] for end in ("source", "target")]))
     rows = np.concatenate(numbers)
     summary.read += len(rows)
-    return Table(text.name, found, rows, summary, layout, np.concatenate(negated), spare=spare)
+    is_negated = np.concatenate(negated)
+    return Table(text.name, found, rows, summary, layout, is_negated, spare=spare, read_ends=ends)
+
+
+def _numbered(columns: dict[int, list[pa.Array]]) -> tuple[Array, dict[int, Array]]:
+    """The distinct texts of all columns, so that each is held once, and each cell's place there."""
+    parts = [part for column in columns.values() for part in column]
+    encoded = pa.chunked_array(parts, pa.large_string()).dictionary_encode().combine_chunks()
+    codes = encoded.indices.to_numpy().reshape(len(columns), -1)
+    return encoded.dictionary.to_numpy(zero_copy_only=False), dict(zip(columns, codes, strict=True))
 
 
 def _may_negate(layout: Layout, schema: Schema, width: int) -> list[int]:

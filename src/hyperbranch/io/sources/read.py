@@ -8,9 +8,10 @@ import numpy as np
 from scipy import linalg
 
 from hyperbranch.data.building import EdgeRows, Weights
+from hyperbranch.data.ends import Ends
 from hyperbranch.data.graph import Graph, build_graph
 from hyperbranch.data.ids import UNKNOWN, find, look_up, objects, repeats
-from hyperbranch.data.kinds import prefixed_ends
+from hyperbranch.data.kinds import with_prefixes
 from hyperbranch.data.matching import SEVERAL, admit_nodes, find_nodes
 from hyperbranch.data.sources import (
     Kind,
@@ -54,19 +55,14 @@ class SourceReader:
         """The network's weights, if it has any, are strengths unless they are named otherwise."""
         rows.summary.role = "network"
         if rows.two_kinds or {f"{heading}:" for heading in rows.headings} == {*self.graph.prefixes}:
-            rows.sources, rows.targets = prefixed_ends(
-                self.graph.prefixes, rows.sources, rows.targets, rows.headings
-            )
-        count = len(rows.sources)
-        names = np.concatenate([rows.sources, rows.targets, rows.lone])
+            rows = with_prefixes(rows, self.graph.prefixes, rows.headings)
+        count, names = len(rows.ends), np.concatenate([*rows.ends.columns, rows.lone])
         nodes = self._admit(names, rows.summary)
         ends = nodes[: 2 * count].reshape(2, count)
         ambiguous = (ends[0] < 0) | (ends[1] < 0)
         # Rows are merged after matching, because two names may be aliases of one node.
-        sources, targets = self.graph.ids[ends[:, ~ambiguous]]
-        matched = replace(
-            rows.without(ambiguous, SEVERAL), sources=sources, targets=targets, lone=objects([])
-        )
+        known = Ends(self.graph.ids, ends[:, ~ambiguous])
+        matched = replace(rows.without(ambiguous, SEVERAL), ends=known, lone=objects([]))
         weights: Weights = "ignore" if rows.weights is None else None
         network = build_graph(matched, weights, None, self.graph.absolute_weights)
         source = Source(name or rows.summary.source, "network", network.strength_matrix())
@@ -189,8 +185,8 @@ def edge_rows_of(graph: Graph) -> EdgeRows:
     name = graph.inputs[0].source if graph.inputs else "a Graph"
     summary = InputSummary("network", name, "a Graph in memory", graph.n_edges)
     read = None if graph.weights is None else lambda: graph.strengths
-    sources, targets = graph.ids[graph.edges.T]
-    return EdgeRows(name, sources, targets, summary, lambda row: f"edge {row + 1}", read, graph.ids)
+    ends = Ends(graph.ids, graph.edges.T)
+    return EdgeRows(name, ends, summary, lambda row: f"edge {row + 1}", read, graph.ids)
 
 
 def whitened(vectors: Array) -> Array:
