@@ -263,9 +263,15 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
 
         It stores the same entries as `adjacency`, in the same order, even where a value is zero.
         """
-        low, high = self.edges.T
+        places = self._edge_numbers
+        entries = values.take(places.data), places.indices.copy(), places.indptr.copy()
+        return csr_array(entries, places.shape)
+
+    @cached_property
+    def _edge_numbers(self) -> csr_array:
+        (low, high), numbers = self.edges.T, np.arange(self.n_edges, dtype=np.int32)
         entries = np.concatenate([high, low]), np.concatenate([low, high])
-        return csr_array((np.tile(values, 2), entries), shape=(self.n_nodes, self.n_nodes))
+        return csr_array((np.tile(numbers, 2), entries), shape=(self.n_nodes, self.n_nodes))
 
     def listed(self) -> tuple[Array, Array]:
         """The edges in the input's order and direction, and the index of each in `edges`."""

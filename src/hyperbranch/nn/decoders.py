@@ -11,6 +11,8 @@ from hyperbranch.nn.fused import backend
 from hyperbranch.nn.linear import Linear
 from hyperbranch.runtime import workers
 
+_PAIRS_A_THREAD = 2**19
+
 
 def fermi_dirac_loss(squared: Tensor, links: int, radius: float, temperature: float) -> Tensor:
     """Cross-entropy of the Fermi–Dirac decoder, p = 1/(exp((d² − r)/t) + 1), for each link.
@@ -54,31 +56,39 @@ def softmax_loss(points: Tensor, factors: Tensor, links: Tensor, selves: Tensor)
 class _InverseSquares(Function):
     """Σⱼ 1/(leftᵢ·rightⱼ)² within each group.
 
-    One group's pairs fit in the cache, so computing them twice is faster than keeping all of them.
+    A few groups' pairs fit in the cache, so computing them twice is faster than keeping them all.
     """
 
     @staticmethod
     def forward(ctx: Any, left: Tensor, right: Tensor, selves: Tensor) -> Tensor:
         ctx.save_for_backward(left, right, selves)
-        inverses = map(_inverse_products, left, right, selves)
-        return torch.cat([torch.linalg.vector_norm(each, dim=1) for each in inverses]).square()
+        parts = (_inverse_products(left[at], right[at], selves[at]) for at in _parts(left, right))
+        return torch.cat([torch.linalg.vector_norm(each, dim=2) for each in parts]).square().ravel()
 
     @staticmethod
     def backward(ctx: Any, d_totals: Tensor) -> tuple[Tensor, Tensor, None]:
         left, right, selves = ctx.saved_tensors
         d_left, d_right = torch.empty_like(left), torch.empty_like(right)
-        for group, slopes in enumerate(-2 * d_totals.view(len(left), -1, 1)):
-            cubes = _inverse_products(left[group], right[group], selves[group]).pow_(3)
+        slopes = -2 * d_totals.view(len(left), -1, 1)
+        for at in _parts(left, right):
+            cubes = _inverse_products(left[at], right[at], selves[at]).pow_(3)
             # Both products are transposed, since BLAS is twice as fast for a wide result.
-            d_left[group] = slopes * (right[group].T @ cubes.T).T
-            d_right[group] = ((slopes * left[group]).T @ cubes).T
+            d_left[at] = slopes[at] * (right[at].mT @ cubes.mT).mT
+            d_right[at] = ((slopes[at] * left[at]).mT @ cubes).mT
         return d_left, d_right, None
 
 
+def _parts(left: Tensor, right: Tensor) -> list[slice]:
+    size = max(_PAIRS_A_THREAD // (left.shape[1] * right.shape[1]), 1) * torch.get_num_threads()
+    return [slice(start, start + size) for start in range(0, len(left), size)]
+
+
 def _inverse_products(left: Tensor, right: Tensor, selves: Tensor) -> Tensor:
-    inverses = (left @ right.T).clamp_min_(1).reciprocal_()
+    """(groups, ends, negatives), with 0 where a negative is the end itself."""
+    inverses = (left @ right.mT).clamp_min_(1).reciprocal_()
     if not right.is_cpu or selves.max() >= 0:  # on a large graph, few groups draw their own nodes
-        inverses[selves, torch.arange(len(right), device=right.device)] *= selves < 0
+        places = selves.clamp_min(0).long()[:, None]
+        inverses.scatter_(1, places, inverses.gather(1, places) * (selves < 0)[:, None])
     return inverses
 
 

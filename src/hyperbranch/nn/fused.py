@@ -5,7 +5,8 @@ Autograd cannot see into a kernel. So where a gradient must itself be differenti
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -15,8 +16,12 @@ from torch.autograd.function import Function
 
 from hyperbranch.nn import kernels, plain
 from hyperbranch.nn.sparse import SparseRows
+from hyperbranch.runtime.parallel import spread
 
 Gradients: TypeAlias = tuple[Tensor | None, ...]
+
+_BLOCK_ENTRIES = 2**18
+"""A thread takes about so many entries at a time. The blocks are the same for any threads."""
 
 
 def backend(x: Tensor) -> ModuleType:
@@ -28,6 +33,22 @@ def backend(x: Tensor) -> ModuleType:
 
 def _call(kernel: Any, *tensors: Tensor) -> None:
     kernel(*(tensor.detach().contiguous().numpy() for tensor in tensors))
+
+
+def _call_all(pattern: SparseRows, calls: Sequence[tuple[Any, ...]]) -> None:
+    """Kernels with their arguments. A large pattern gets as many threads as PyTorch or a fit."""
+    if len(pattern.columns) < _BLOCK_ENTRIES:
+        for call in calls:
+            _call(*call)
+    else:
+        list(spread(lambda _, call: _call(*call), None, calls, jobs=torch.get_num_threads()))
+
+
+def _blocks(pattern: SparseRows, rows: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """For each block, its part of `indptr` and its part of these rows."""
+    count = len(pattern.columns) // _BLOCK_ENTRIES + 1
+    bounds = [len(pattern) * block // count for block in range(count + 1)]
+    return [(pattern.indptr[start : end + 1], rows[start:end]) for start, end in pairwise(bounds)]
 
 
 def _differentiable_gradients(
@@ -94,10 +115,11 @@ class _SoftmaxSum(Function):
     ) -> Tensor:
         softmaxes, weights = logits.new_empty(logits.shape), x.new_zeros(len(mask))
         out = x.new_zeros(len(pattern), x.shape[1])
-        _call(
-            kernels.softmax_sum_forward, pattern.indptr, pattern.columns,
-            logits, mixture, mask, x, softmaxes, weights, out,
-        )  # fmt: skip
+        shared = pattern.columns, logits, mixture, mask, x.contiguous(), softmaxes, weights
+        blocks = _blocks(pattern, out)
+        _call_all(
+            pattern, [(kernels.softmax_sum_forward, at, *shared, rows) for at, rows in blocks]
+        )
         ctx.pattern = pattern
         ctx.save_for_backward(logits, mixture, mask, x, softmaxes, weights)
         return out
@@ -108,12 +130,16 @@ class _SoftmaxSum(Function):
         if torch.is_grad_enabled():
             inputs = pattern, logits, mixture, mask, x
             return _differentiable_gradients(ctx, _softmax_sum_of_messages, inputs, d_out)
-        d_logits, d_mixture, d_x = (x.new_zeros(tensor.shape) for tensor in (logits, mixture, x))
-        _call(
-            kernels.softmax_sum_backward, pattern.indptr, pattern.columns,
-            softmaxes, weights, mixture, mask, x, d_out, d_logits, d_mixture, d_x,
-        )  # fmt: skip
-        return None, d_logits, d_mixture, None, d_x
+        blocks = _blocks(pattern, d_out := d_out.contiguous())
+        d_logits, d_x = x.new_empty(logits.shape), x.new_zeros(x.shape)
+        d_mixtures = x.new_zeros(len(blocks), len(mixture))
+        shared = pattern.columns, softmaxes, mixture, mask, x.contiguous()
+        calls = [(kernels.scatter_sum, pattern.indptr, pattern.columns, weights, d_out, d_x)] + [
+            (kernels.softmax_sum_backward, starts, *shared, rows, d_logits, d_mixture)
+            for (starts, rows), d_mixture in zip(blocks, d_mixtures, strict=True)
+        ]
+        _call_all(pattern, calls)
+        return None, d_logits, d_mixtures.sum(0), None, d_x
 
 
 class _SquaredDistances(Function):

@@ -23,7 +23,7 @@ from numba.extending import intrinsic
 
 from hyperbranch.data.stored import Array
 from hyperbranch.ricci.adjacency import SortedEdges
-from hyperbranch.runtime.compiled import kernel
+from hyperbranch.runtime.compiled import kernel, prefetch
 
 OVERFLOW = -1
 UNIT_MASS = 1 << 58
@@ -62,7 +62,9 @@ class Neighbourhood(NamedTuple):
     """What is known around the current v. It serves all of v's edges."""
 
     visit_of: Array
-    """(nodes,) each node's index in `visits`. Index 0 stands for all unvisited nodes."""
+    """(nodes,) each visited node's index in `visits`. Index 0 stands for all other nodes."""
+    is_visited: Array
+    """A bit for each node. Most look-ups end here, in an array small enough for the cache."""
     visits: Array
     pieces: Array
     used: Array
@@ -87,7 +89,8 @@ def workspace(edges: SortedEdges, hubs: Hubs, degree: int, size: int) -> tuple[N
     nodes = len(edges.adjacency.starts)
     words = degree // 64 + 1 + hubs.nearby.shape[2]
     around = Neighbourhood(
-        np.zeros(nodes, np.uint32),
+        np.empty(nodes, np.uint32),
+        np.zeros(nodes // 64 + 1, np.int64),
         np.empty(nodes, VISIT),
         np.empty(size, PIECE),
         np.ones(2, np.int64),
@@ -134,6 +137,7 @@ def curve_edges(
         if low == 1:
             out[done] = 2 * min(alpha, (1 - alpha) * back / whole)
             continue
+        _fetch_ahead(edges, hubs, start + done)
         if v != centre:
             centre, base = v, _index_columns(edges, hubs, masses, around, flow.columns, v)
             if base == OVERFLOW:
@@ -156,9 +160,33 @@ def curve_edges(
 
 
 @inner
+def _fetch_ahead(edges: SortedEdges, hubs: Hubs, edge: int) -> None:
+    """Fetch what the next edges will read. Each address depends on what the step before fetched."""
+    starts, neighbours, last = edges.adjacency.starts, edges.adjacency.neighbours, len(edges.v) - 1
+    prefetch(starts, neighbours[edges.slot[min(edge + 4, last)]])
+    prefetch(neighbours, starts[neighbours[edges.slot[min(edge + 3, last)]]])
+    u = neighbours[edges.slot[min(edge + 2, last)]]
+    for slot in range(starts[u], starts[u + 1]):
+        prefetch(starts, neighbours[slot])
+        prefetch(hubs.nearby, neighbours[slot])
+    u = neighbours[edges.slot[min(edge + 1, last)]]
+    for slot in range(starts[u], starts[u + 1]):
+        prefetch(neighbours, starts[neighbours[slot]])
+
+
+@inner
+def _known(around: Neighbourhood, node: int) -> int:
+    """The node's index in `visits`, or 0."""
+    if around.is_visited[node >> 6] >> (node & 63) & 1:
+        return np.int64(around.visit_of[node])
+    return 0
+
+
+@inner
 def _visit(around: Neighbourhood, node: int) -> Any:
     """The node's record, which is made on the first visit."""
-    if around.visit_of[node] == 0:
+    if _known(around, node) == 0:
+        around.is_visited[node >> 6] |= 1 << (node & 63)
         around.visit_of[node] = around.used[0]
         visit = around.visits[around.used[0]]
         visit.node, visit.column, visit.near, visit.near_end, visit.far, visit.far_end = (
@@ -183,12 +211,14 @@ def _index_columns(
     """
     starts, neighbours, pieces = edges.adjacency.starts, edges.adjacency.neighbours, around.pieces
     for index in range(1, around.used[0]):
-        around.visit_of[around.visits[index].node] = 0
+        around.is_visited[around.visits[index].node >> 6] = 0
     around.used[0] = 1
     first, last = np.int64(starts[v]), np.int64(starts[v + 1])
     while last > first and neighbours[last - 1] >= hubs.first:
         last -= 1
     base, top = (last - first + 63) >> 6, 1
+    for slot in range(first, last):
+        prefetch(neighbours, starts[neighbours[slot]])
     for slot in range(first, starts[v + 1]):
         y = np.int64(neighbours[slot])
         column = slot - first if slot < last else 64 * base + y - hubs.first
@@ -234,7 +264,7 @@ def _list_rows(
             continue
         row = flow.rows[count]
         count += 1
-        row.node, row.column = x, around.visits[around.visit_of[x]].column
+        row.node, row.column = x, around.visits[_known(around, x)].column
         row.supply = high if unit else masses[slot]
         if row.column == 0:
             own += row.supply
@@ -337,7 +367,7 @@ def _enter_rows(
     top, hub_words = 0, hubs.nearby.shape[2]
     for index in range(count):
         row = flow.rows[index]
-        visit = around.visits[around.visit_of[row.node]]
+        visit = around.visits[_known(around, row.node)]
         if top + visit.near_end - visit.near + hub_words > len(flow.entries):
             return OVERFLOW
         row.start = top
@@ -411,7 +441,7 @@ def _store_two_hops(
                 words[column >> 6].gathered |= 1 << (column & 63)
     else:
         for slot in range(starts[x], starts[x + 1]):
-            middle = around.visits[around.visit_of[neighbours[slot]]]
+            middle = around.visits[_known(around, neighbours[slot])]
             for at in range(middle.near, middle.near_end):
                 pieces[top].word = pieces[at].word
                 top += words[pieces[at].word].gathered == 0

@@ -1,4 +1,4 @@
-"""The decorator for Numba kernels."""
+"""The decorator for Numba kernels, and a hint to the processor that several of them give."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.types.misc import unliteral
+from numba.extending import intrinsic
 
 Function: TypeAlias = Callable[..., Any]
 """A kernel takes integers of any width, which its annotations do not spell out."""
@@ -46,3 +50,20 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         return compiled
 
     return compile_lazily
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any) -> Any:
+    """Start to fetch a row of an array into the cache. A row that does not exist does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, word = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        rows = context.make_array(array)(context, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(rows.strides, 0))
+        to_read, for_all_caches, as_data = word(0), word(3), word(1)
+        at = cgutils.pointer_add(builder, rows.data, offset, pointer)
+        builder.call(function, [at, to_read, for_all_caches, as_data])
+
+    return types.void(array, types.intp), generate

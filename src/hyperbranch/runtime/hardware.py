@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 from hyperbranch.errors import InputError
 from hyperbranch.runtime.quotas import usable_memory
 
-_MALLOC_OPTIONS = {-1: -1, -2: 2**26, -4: 0}
-"""glibc's M_TRIM_THRESHOLD is off, M_TOP_PAD is 64 MB, and M_MMAP_MAX is 0."""
+_MALLOC_OPTIONS = {-1: -1, -2: 2**26, -4: 0, -8: 1}
+"""glibc's M_TRIM_THRESHOLD is off, M_TOP_PAD is 64 MB, M_MMAP_MAX is 0 and M_ARENA_MAX is 1."""
 
 
 def check_device(device: str) -> None:

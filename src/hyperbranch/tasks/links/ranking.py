@@ -271,7 +271,8 @@ def _blocks(rows: Array, size: int) -> list[Array]:
 
 
 def _row_blocks(nodes: Array, n_nodes: int) -> list[Array]:
-    return _blocks(nodes, max(1, min(_BLOCK_CELLS // n_nodes, 256)))
+    """A block reads every node's vector, so even the largest graph takes several rows at once."""
+    return _blocks(nodes, max(8, min(_BLOCK_CELLS // n_nodes, 256)))
 
 
 def _row_pairs(nodes: Array, targets: Array) -> Array:
