@@ -77,15 +77,15 @@ def test_blend_falls_back_to_its_best_member_where_the_others_add_nothing(cases_
     assert chosen.count("best") >= 9
 
 
-def test_a_sum_that_helps_a_little_is_taken_more_often_on_any_lead(cases_of):
-    blended = {False: 0, True: 0}
+def test_the_loss_tells_a_small_gain_more_often_than_the_reciprocal_rank(cases_of):
+    blended = {log_likelihood: 0, reciprocal_rank: 0}
     for seed in range(12):
-        true, first, second, noise = two_causes(seed, nodes=60)
+        true, first, second, noise = two_causes(seed, nodes=150)
         outputs = {"first": first, "faint": second + 2 * noise}
-        for on_any_lead in blended:
-            blend = Selector(cases_of(true, outputs, sums_on_any_lead=on_any_lead)).blend
-            blended[on_any_lead] += len(blend.members) == 2
-    assert blended[True] > blended[False]
+        for measure in blended:
+            blend = Selector(cases_of(true, outputs, loss=ranking_loss, measure=measure)).blend
+            blended[measure] += len(blend.members) == 2
+    assert blended[log_likelihood] > blended[reciprocal_rank]
 
 
 @pytest.mark.parametrize("fold", range(FOLDS))

@@ -57,9 +57,6 @@ class Cases:
     """If a true case also stands in the list of a second node, as a link does: that one's group."""
     floor: Array | None = None
     """Log odds below which the task lets no case fall, whatever its calibration says."""
-    sums_on_any_lead: bool = False
-    """Whether a weighted sum need only lead the best member, which was picked on these very cases,
-    and need not beat it by a standard error."""
     places: Array | None = None
     """Each case's index before any were taken out, by which `prepare` may look things up."""
 
@@ -165,10 +162,15 @@ def softplus_and_slope(values: Array) -> tuple[Array, Array]:
 
 
 def log_likelihood(cases: Cases, scores: Array) -> Estimate:
-    """Of exclusive cases at their best temperature. It tells more than accuracy on few nodes."""
-    loss, spread = softmax_loss(cases), max(float(scores.std()), 1e-9)
+    """The true cases' listwise loss at the best temperature, negated.
+
+    On few nodes it tells blends apart that accuracy or the reciprocal rank cannot.
+    """
+    loss, spread = cases.loss(cases), max(float(scores.std()), 1e-9)
     best = scipy.optimize.minimize_scalar(
-        lambda factor: loss(factor / spread * scores)[0].sum() + factor**2 / 2, bounds=(0, 20)
+        lambda factor: loss(factor / spread * scores)[0].sum() + factor**2 / 2,
+        bounds=(0, 20),
+        options={"xatol": 0.05},
     )
     return Estimate.of_mean(
         -loss(best.x / spread * scores)[0][cases.true], cases.groups[cases.true]

@@ -19,7 +19,7 @@ from hyperbranch.runtime.parallel import spread
 from hyperbranch.selection.blend import Blend
 from hyperbranch.selection.calibration import Calibration, likelihood_loss
 from hyperbranch.selection.cases import Cases, ranking_loss
-from hyperbranch.selection.comparison import TO_CHOOSE, TO_REPORT, Estimate
+from hyperbranch.selection.comparison import TO_REPORT, Estimate
 
 FOLDS = 3
 """A node's fold is its group modulo this."""
@@ -138,8 +138,7 @@ class Selector:
         best = merit(scores)
         for option in self._stacks if all(self._can_stack(folds - {f}) for f in folds) else ():
             tried = self._cross_validated(option, folds)
-            is_plain = option is self._stacks[0] and cases.sums_on_any_lead
-            if (found := merit(tried)).beats(best, 0.0 if is_plain else TO_CHOOSE):
+            if (found := merit(tried)).beats(best):
                 scores, winner, best = tried, option, found
         if self._default is not None:
             usual = self._default(cases.outputs)

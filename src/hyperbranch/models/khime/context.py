@@ -36,6 +36,10 @@ class Context:
         return self.problem.direct[:, self.labels]
 
     @cached_property
+    def closure(self) -> csr_array:
+        return self.close(self.direct)
+
+    @cached_property
     def ancestors(self) -> csr_array:
         return self.problem.taxonomy.ancestors[self.labels][:, self.labels]
 
@@ -110,7 +114,7 @@ class Context:
 
     @cached_property
     def _annotations(self) -> csr_array:
-        return sparse.hstack([self.direct, self.close(self.direct)], format="csr")
+        return sparse.hstack([self.direct, self.closure], format="csr")
 
     @cached_property
     def _hints(self) -> csr_array:

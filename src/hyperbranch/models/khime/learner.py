@@ -19,6 +19,7 @@ _HIDDEN_ANNOTATIONS = 0.3
 _HIDDEN_NODES = 0.2
 _KNOWN_WEIGHT = 0.1
 """The weight in the loss of a node's unhidden labels, which keeps its branches near them."""
+_LABEL_RATE = 3
 _MAX_EPOCH_NODES = 20_000
 """An epoch takes a sample of no more annotated nodes than this."""
 _MAX_KEPT_VOTES = 20_000_000
@@ -52,7 +53,7 @@ class KhimeLearner(Learner):
         held_out = min(len(nodes) // 10, 1000) if self.settings.patience else 0
         self.validation, self.nodes = nodes[:held_out], nodes[held_out:]
         self._voted, self._votes = np.sort(nodes), self._votes_to_keep(nodes)
-        counts = np.array([direct.sum(axis=0), self.context.close(direct).sum(axis=0)]) + 0.5
+        counts = np.array([direct.sum(axis=0), self.context.closure.sum(axis=0)]) + 0.5
         shares = counts / (len(nodes) + 1)
         with torch.no_grad():  # the 3 offsets the first distances
             network.bias.copy_(torch.from_numpy(np.log(shares / (1 - shares))) + 3)
@@ -106,6 +107,13 @@ class KhimeLearner(Learner):
         if not len(self.validation):
             return None
         return -self(self.validation, np.random.default_rng(0)).item()
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The labels' steps, biases and scales have far to go, in a few hundred updates."""
+        own = list(self.network.parameters(recurse=False))
+        layers = [each for layer in self.network.children() for each in layer.parameters()]
+        rate = _LABEL_RATE * self.settings.learning_rate
+        return [{"params": own, "lr": rate}, {"params": layers}]
 
     def schedule(self, done: float) -> float:
         return (1 + math.cos(math.pi * done)) / 2

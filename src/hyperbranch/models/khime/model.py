@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from hyperbranch.models.khime.network import KhimeNetwork
 
 _SHORT_STEP = 0.1
-_IN_AUTO = {"epochs": 16, "dropout": 0.25}
+_IN_AUTO = {"epochs": 12, "dropout": 0.25}
 
 
 @dataclass(frozen=True, eq=False)

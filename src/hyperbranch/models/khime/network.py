@@ -120,9 +120,10 @@ class KhimeNetwork(nn.Module):
         parts = [self.own(nodes, direct, closed)]
         if self.around is not None and self._sampler is not None:
             blocks = self._sampler.hops(nodes, self.settings.layers, self.settings.neighbours, rng)
-            sources = blocks[0].sources
-            direct = sparse.vstack([direct, self.context.direct[sources[len(nodes) :]]], "csr")
-            messages = self.around(sources, direct, self.context.close(direct))
+            sources, others = blocks[0].sources, blocks[0].sources[len(nodes) :]
+            direct = sparse.vstack([direct, self.context.direct[others]], "csr")
+            closed = sparse.vstack([closed, self.context.closure[others]], "csr")
+            messages = self.around(sources, direct, closed)
             for convolution, block in zip(self.convolutions, blocks, strict=True):
                 messages = convolution(convolution.add_bias(messages), block.neighbours)  # type: ignore[operator]
             parts.append(messages)

@@ -129,9 +129,7 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         # A group is one observation, or else a flexible blend would learn its label by heart.
         sizes = np.maximum(self.group_sizes[pairs.nodes, pairs.labels], 1)
         exact = replace(exact, weights=exact.weights / sizes, hidden_per_missing=per_missing)
-        # The MRR of a few hundred annotations cannot prove even a gain of a tenth.
-        exact = replace(exact.of_members(plan.candidates), sums_on_any_lead=True)
-        first = Selector(exact, exact_blend or None).select()
+        first = Selector(exact.of_members(plan.candidates), exact_blend or None).select()
         floor = pairs.raise_parents(first.log_odds) if first.rule.calibration else None
         return first, selector.select(floor=floor)
 

@@ -15,13 +15,14 @@ from scipy.sparse import csr_array
 from hyperbranch.data.stored import Array
 from hyperbranch.metrics.labels import SHORTLIST, f_measure
 from hyperbranch.metrics.ranking import sampled_reciprocal_ranks, top_k
+from hyperbranch.runtime.compiled import kernel
 from hyperbranch.selection.calibration import logistic_likelihood
 from hyperbranch.selection.cases import (
     Cases,
     average_precision,
+    log_likelihood,
     logistic_loss,
     ranking_loss,
-    reciprocal_rank,
 )
 from hyperbranch.selection.comparison import Estimate
 from hyperbranch.tasks.labels.hidden import HiddenAnnotations
@@ -103,7 +104,7 @@ class LabelPairs:
             true=true,
             weights=cases.weights * (true | ~cases.true),  # a true label's ancestors are not wrong
             loss=ranking_loss,
-            measure=reciprocal_rank,
+            measure=log_likelihood,
             answer=0,
             prepare=partial(self._as_exact, log_odds),
         )
@@ -155,25 +156,15 @@ class LabelPairs:
         """(pairs,) whether the node has a hidden annotation. Only such nodes teach a blend."""
         return np.diff(self.hidden.direct.indptr)[self.nodes] > 0
 
-    @cached_property
-    def _lineages(self) -> tuple[Array, Array]:
-        """Pairs of rows of one node, of which the second has an ancestor of the first's label."""
-        taxonomy = self.hidden.training.taxonomy
-        likely = np.flatnonzero(self.weights <= _RANKED / _CERTAIN)
-        ancestors = taxonomy.ancestors[self.labels[likely]]
-        children = np.repeat(likely, np.diff(ancestors.indptr))
-        keys = self.nodes.astype(np.int64) * taxonomy.n_labels + self.labels
-        wanted = (keys - self.labels)[children] + ancestors.indices
-        found = np.searchsorted(keys[:-1], wanted)
-        is_pair = (keys[found] == wanted) & (found != children)
-        return children[is_pair], found[is_pair]
-
     def raise_parents(self, scores: Array, rows: Array | None = None) -> Array:
         """Of all pairs or of some, the greatest score over itself and the likely labels below."""
-        raised, at = np.full(len(self.nodes), -np.inf), slice(None) if rows is None else rows
-        raised[at], (children, ancestors) = scores, self._lineages
-        np.maximum.at(raised, ancestors, raised[children])
-        return raised[at]
+        at, ancestors = (
+            slice(None) if rows is None else rows,
+            self.hidden.training.taxonomy.ancestors,
+        )
+        passed_up = np.where(self.weights[at] <= _RANKED / _CERTAIN, scores, -np.inf)
+        pairs, lineages = (self.nodes[at], self.labels[at]), (ancestors.indptr, ancestors.indices)
+        return np.maximum(scores, _best_below(*pairs, passed_up.astype(float), *lineages))
 
     def _as_applies(
         self, with_counts: bool, cases: Cases, scores: Array
@@ -191,3 +182,21 @@ class LabelPairs:
         blocks[:, rows, places] = scores, log_odds[cases.places]
         counts = self.scorer.log_counts(cases.nodes[starts])
         return scores, node_covariates(blocks[0], blocks[1], counts)[rows]
+
+
+@kernel()
+def _best_below(nodes: Array, labels: Array, scores: Array, starts: Array, above: Array) -> Array:
+    """For each pair, the best score of its node's pairs that have its label among those `above`."""
+    found, best, owner = scores.copy(), np.empty(len(starts)), np.full(len(starts), -1)
+    first = 0
+    for pair, node in enumerate(nodes):
+        if scores[pair] > -np.inf:
+            for label in above[starts[labels[pair]] : starts[labels[pair] + 1]]:
+                if owner[label] != node or scores[pair] > best[label]:
+                    owner[label], best[label] = node, scores[pair]
+        if pair + 1 == len(nodes) or nodes[pair + 1] != node:
+            for each in range(first, pair + 1):
+                if owner[labels[each]] == node:
+                    found[each] = best[labels[each]]
+            first = pair + 1
+    return found
