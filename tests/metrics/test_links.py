@@ -1,18 +1,25 @@
 import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu, rankdata
+from sklearn.metrics import average_precision_score
 
-from hyperbranch.metrics.links import auroc
+from hyperbranch.metrics.links import auroc, average_precision
 from hyperbranch.metrics.ranking import sampled_reciprocal_ranks
 
 
 @pytest.mark.parametrize("levels", [1, 4, 10_000])
-def test_auroc_is_the_mann_whitney_statistic_with_any_number_of_ties(levels):
+def test_auroc_and_average_precision_match_their_oracles_with_any_number_of_ties(levels):
     rng = np.random.default_rng(levels)
     scores = rng.integers(levels, size=300) / levels
     linked = rng.random(300) < 0.2 + scores / 2
     wins = mannwhitneyu(scores[linked], scores[~linked]).statistic
     assert auroc(linked, scores) == pytest.approx(wins / linked.sum() / (~linked).sum())
+    expected = average_precision_score(linked, scores)
+    assert average_precision(linked, scores) == pytest.approx(expected)
+
+
+def test_a_score_that_is_not_a_number_ranks_last():
+    assert auroc(np.array([True, True, False]), np.array([np.inf, -5, np.nan])) == 1
 
 
 def test_each_link_is_ranked_among_the_wrong_entries_of_its_own_source():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from hyperbranch.models.trees import grow_trees
+from hyperbranch.models.trees import Trees, grow_trees
 
 
 def rings(classes, rows=700, seed=0):
@@ -18,6 +18,13 @@ def test_kernel_gives_the_logits_of_scikit_learn(classes):
     expected = booster.decision_function(table).reshape(len(table), -1)
     found = grow_trees(table, targets, seed=0, max_iter=15).logits(table)
     np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_the_mean_of_two_forests_gives_the_mean_of_their_logits():
+    table, targets = rings(4)
+    forests = [grow_trees(table[at::2], targets[at::2], seed=0, max_iter=5 + at) for at in (0, 1)]
+    expected = np.mean([each.logits(table) for each in forests], axis=0)
+    np.testing.assert_allclose(Trees.mean(forests).logits(table), expected, atol=1e-12)
 
 
 def test_trees_end_at_the_round_that_validates_best():

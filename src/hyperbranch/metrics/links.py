@@ -10,11 +10,8 @@ from hyperbranch.data.stored import Array
 
 def auroc(linked: Array, scores: Array) -> float:
     """The chance that a link outscores another pair, with a tie counted as half."""
-    from sklearn.metrics import roc_curve
-
-    # Training calls this in every epoch, and `roc_auc_score` spends most of its time on checks.
-    false_rate, true_rate, _ = roc_curve(linked, _finite(scores), drop_intermediate=False)
-    return float(np.trapezoid(true_rate, false_rate))
+    links, others = _counts_by_score(linked, scores)
+    return float(others @ (links.cumsum() - links / 2) / (links.sum() * others.sum()))
 
 
 def validation_auroc(pairs: Pairs | None, score: Callable[[Array], Array]) -> float | None:
@@ -26,9 +23,8 @@ def validation_auroc(pairs: Pairs | None, score: Callable[[Array], Array]) -> fl
 
 def average_precision(linked: Array, scores: Array) -> float:
     """The mean, over links, of the precision among the pairs that score at least as high."""
-    from sklearn.metrics import average_precision_score
-
-    return float(average_precision_score(linked, _finite(scores)))
+    links, others = _counts_by_score(linked, scores)
+    return float(links @ (links.cumsum() / (links + others).cumsum()) / links.sum())
 
 
 def link_metrics(linked: Array, scores: Array) -> dict[str, float]:
@@ -44,6 +40,11 @@ def ranks_by_source(sources: Array, scores: Array) -> Array:
     return ranks
 
 
-def _finite(scores: Array) -> Array:
-    """scikit-learn refuses infinities and NaN, which a diverging epoch can give."""
-    return np.nan_to_num(np.asarray(scores, float), nan=-1e300, posinf=1e300, neginf=-1e300)
+def _counts_by_score(linked: Array, scores: Array) -> tuple[Array, Array]:
+    """The links and the other pairs at each distinct score, from the highest down to NaN.
+
+    Training asks in every epoch, and scikit-learn would spend most of that time on checks.
+    """
+    levels = np.unique(-np.asarray(scores, float), return_inverse=True)[1]
+    links = np.bincount(levels, linked)
+    return links, np.bincount(levels) - links

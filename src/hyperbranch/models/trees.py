@@ -6,6 +6,7 @@ where that fails the trees are grown again by the slower booster, whose trees ar
 """
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -61,6 +62,24 @@ class Trees(Stored, stored_as="Trees"):
             children=np.ascontiguousarray(children.T, np.uint32),
             values=values.astype(np.float64),
         )
+
+    @classmethod
+    def mean(cls, forests: Sequence["Trees"]) -> "Trees":
+        """The trees whose logits are the mean of these forests'."""
+        sizes = np.array([len(each.values) for each in forests], np.uint32)
+        moved = [
+            (
+                each.roots + start,
+                each.depths,
+                each.columns,
+                each.thresholds,
+                each.children + start,
+                each.values / len(forests),
+            )
+            for each, start in zip(forests, sizes.cumsum(dtype=np.uint32) - sizes, strict=True)
+        ]
+        baseline = np.mean([each.baseline for each in forests], axis=0)
+        return cls(baseline, *map(np.concatenate, zip(*moved, strict=True)))
 
     @property
     def rounds(self) -> int:

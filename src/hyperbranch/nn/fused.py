@@ -20,7 +20,7 @@ from hyperbranch.runtime.parallel import spread
 
 Gradients: TypeAlias = tuple[Tensor | None, ...]
 
-_BLOCK_ENTRIES = 2**18
+_BLOCK_ENTRIES = 2**16
 """A thread takes about so many entries at a time. The blocks are the same for any threads."""
 
 

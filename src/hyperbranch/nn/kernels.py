@@ -55,28 +55,41 @@ def entry_dots(indptr: Array, columns: Array, left: Array, right: Array, out: Ar
             out[e] = _dot_rows(left, i, right, columns[e])
 
 
-@kernel(fastmath=FAST_MATH)
 def softmax_sum_forward(
     indptr: Array, columns: Array, logits: Array, mixture: Array, mask: Array, x: Array,
     softmaxes: Array, weights: Array, out: Array,
 ) -> None:  # fmt: skip
     """Fill in each row's `softmaxes`, their mixture `weights`, and the weighted sum."""
+    for own, share, softmax in zip(logits, mixture, softmaxes, strict=True):
+        _subtract_maxima(indptr, own, softmax)
+        entries = softmax[indptr[0] : indptr[-1]]
+        np.exp(entries, out=entries)  # NumPy's is vectorised, and Numba's is not
+        _normalise(indptr, softmax, share, mask, weights)
+    gather_sum(indptr, columns, weights, x, out)
+
+
+@kernel(fastmath=FAST_MATH)
+def _subtract_maxima(indptr: Array, logits: Array, out: Array) -> None:
     for i in range(len(indptr) - 1):
-        start, stop = indptr[i], indptr[i + 1]
-        for k in range(len(mixture)):
-            top = logits[k, start]
-            for e in range(start, stop):
-                top = max(top, logits[k, e])
-            total = x.dtype.type(0)
-            for e in range(start, stop):
-                _fetch_ahead(x, columns, e)  # here, so that the waiting overlaps the arithmetic
-                softmaxes[k, e] = np.exp(logits[k, e] - top)
-                total += softmaxes[k, e]
-            for e in range(start, stop):
-                softmaxes[k, e] /= total
-                weights[e] += mixture[k] * softmaxes[k, e] * mask[e]
+        start, stop = np.uint32(indptr[i]), np.uint32(indptr[i + 1])
+        top = logits[start]
         for e in range(start, stop):
-            _add_row(out, i, weights[e], x, columns[e])
+            top = max(top, logits[e])
+        for e in range(start, stop):
+            out[e] = logits[e] - top
+
+
+@kernel(fastmath=FAST_MATH)
+def _normalise(indptr: Array, values: Array, share: float, mask: Array, weights: Array) -> None:
+    """Scale each row's values to a sum of 1, and add a share of them to the weights."""
+    for i in range(len(indptr) - 1):
+        start, stop = np.uint32(indptr[i]), np.uint32(indptr[i + 1])
+        total = values.dtype.type(0)
+        for e in range(start, stop):
+            total += values[e]
+        for e in range(start, stop):
+            values[e] /= total
+            weights[e] += share * values[e] * mask[e]
 
 
 @kernel(fastmath=FAST_MATH)
@@ -87,7 +100,7 @@ def softmax_sum_backward(
     """The gradients of the logits and of the mixture. That of x is a `scatter_sum`."""
     d_weights = d_logits[-1]  # which is the last to be overwritten
     for i in range(len(indptr) - 1):
-        start, stop = indptr[i], indptr[i + 1]
+        start, stop = np.uint32(indptr[i]), np.uint32(indptr[i + 1])
         for e in range(start, stop):
             _fetch_ahead(x, columns, e)
             d_weights[e] = mask[e] * _dot_rows(d_out, i, x, columns[e])

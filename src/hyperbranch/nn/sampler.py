@@ -1,7 +1,6 @@
 """Neighbours from the graph's CSR arrays: all of them, in blocks, or a sample."""
 
 import copy
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -16,7 +15,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.nn.sparse import Neighbours
 from hyperbranch.runtime.compiled import kernel
 
-BLOCK_ENTRIES = 2**20
+BLOCK_ENTRIES = 2**18
 CURVATURE_RESOLUTION = 64
 """asinh κ is rounded to a multiple of 1/64, so that the curvature MLP runs on few values."""
 _NEGLIGIBLE = 1e-12
@@ -85,11 +84,14 @@ class Sampler:
     def whole(self) -> Block:
         return self.complete(np.arange(self.graph.n_nodes))
 
-    def blocks(self) -> Iterator[Block]:
-        """Every node with all its neighbours, in order, about `BLOCK_ENTRIES` at a time."""
+    def runs(self) -> list[Array]:
+        """All nodes in order, cut into runs that have about `BLOCK_ENTRIES` neighbours.
+
+        A block also costs a pass over all nodes, so a huge graph gets longer runs.
+        """
         nodes = np.arange(self.graph.n_nodes)
-        block_of = (self._csr[0][:-1] + nodes) // BLOCK_ENTRIES
-        return map(self.complete, np.split(nodes, np.flatnonzero(np.diff(block_of)) + 1))
+        run_of = (self._csr[0][:-1] + nodes) // max(BLOCK_ENTRIES, len(nodes) // 4)
+        return np.split(nodes, np.flatnonzero(np.diff(run_of)) + 1)
 
     def hops(
         self, targets: Array, depth: int, size: int, rng: np.random.Generator | None

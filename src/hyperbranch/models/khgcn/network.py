@@ -15,6 +15,7 @@ from hyperbranch.nn.curved import make_space
 from hyperbranch.nn.linear import Linear, dropout
 from hyperbranch.nn.sampler import Block, Sampler
 from hyperbranch.nn.sparse import SparseRows, as_input
+from hyperbranch.runtime.parallel import together
 
 Hop = Callable[[Convolution, Tensor], Tensor]
 """One aggregation, from the vectors of its sources to those of its targets."""
@@ -123,7 +124,7 @@ class Encoder(nn.Module):
             h = (self.later[0](u) if self.settings.residual else u)[:, : self.settings.dim]
             if self.settings.bias_position == "before":
                 h = convolution.add_bias(h)
-            for block in self.sampler.blocks():
+            for block in map(self.sampler.complete, self.sampler.runs()):
                 neighbours, sources = block.neighbours, self.sampler.tensor(block.sources)
                 not_loop = neighbours.rows != neighbours.columns
                 for name, weights in convolution.learned_weights(h[sources], neighbours).items():
@@ -198,8 +199,11 @@ def _hop(block: Block, convolution: Convolution, h: Tensor) -> Tensor:
 
 
 def _hop_in_blocks(sampler: Sampler, convolution: Convolution, h: Tensor) -> Tensor:
-    parts = [
-        _hop(block, convolution, h.index_select(0, sampler.tensor(block.sources)))
-        for block in sampler.blocks()
-    ]
-    return torch.cat(parts)
+    has_gradients = torch.is_grad_enabled()
+
+    def hop(targets: Array) -> Tensor:
+        block = sampler.complete(targets)
+        with torch.set_grad_enabled(has_gradients):  # each thread has its own such switch
+            return _hop(block, convolution, h.index_select(0, sampler.tensor(block.sources)))
+
+    return torch.cat(together(*(partial(hop, targets) for targets in sampler.runs())))

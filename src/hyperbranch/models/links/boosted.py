@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -129,24 +128,29 @@ class BoostedLinks(LinkModel, stored_as="BoostedLinks", stored_fields={"attribut
         table, linked, weights = without_easy_rows(*_examples(lessons, columns_of, run), run.rng(3))
         # The links of one period come in bursts, so they teach less than their number suggests.
         is_scarce, penalty = by_date or linked.sum() < _FEW_EXAMPLES, 400 if by_date else 100
-        grow = partial(
-            grow_trees,
-            table,
-            linked,
-            seed=run.seed,
-            validation=np.arange(len(table)) % 8 == 7,
-            weights=weights,
-            bins=64,
-            max_iter=settings.rounds,
-            learning_rate=settings.learning_rate,
-            max_leaf_nodes=settings.leaves,
-            max_depth=4 if is_scarce else 6,
-            max_features=0.2,
-            l2_regularization=100.0 if is_scarce else 30.0,
-            n_iter_no_change=20,
-        )
+        # Many examples are dealt to two forests, which grow at once. Their mean is as good as one.
+        rows, n_forests = np.arange(len(table)), 1 if is_scarce else 2
+
+        def grow(_: None, forest: int) -> Trees:
+            own = rows[rows // 8 % n_forests == forest]
+            return grow_trees(
+                table[own],
+                linked[own],
+                seed=run.seed + forest,
+                validation=own % 8 == 7,
+                weights=weights[own],
+                bins=64,
+                max_iter=settings.rounds,
+                learning_rate=settings.learning_rate,
+                max_leaf_nodes=settings.leaves,
+                max_depth=4 if is_scarce else 6,
+                max_features=0.2,
+                l2_regularization=100.0 if is_scarce else 30.0,
+                n_iter_no_change=20,
+            )
+
         trees, perceptron, coordinates = together(
-            grow,
+            lambda: Trees.mean(list(spread(grow, None, range(n_forests), jobs=run.jobs))),
             lambda: ColumnPerceptron.fit(table, linked, weights, settings.units, 120, penalty),
             lambda: spectral_coordinates(graph, width, run.seed).astype(np.float16),
         )
