@@ -23,7 +23,7 @@ from hyperbranch.tasks.labels.task import VALIDATION_FRACTION
 
 WORDS = ["kiwi", "longan", "malvasia", "chinkapin", "rye"]
 """The report suggests these words as examples, and opens on the first."""
-_SETTINGS = {"epochs": 8, "branches": 8}
+_SETTINGS = {"epochs": 6, "branches": 8}
 """Few epochs keep the demo short. With 4 branches, some seeds give all kiwi's senses to one."""
 _EXAMPLES = 10
 _MAX_SIZE = 200

@@ -17,7 +17,7 @@ from hyperbranch.runtime import workers
 with workers.joined("cpu"):
     tables = torch.nn.ModuleList(torch.nn.Embedding(3, 1, sparse=each) for each in (False, True))
     torch.nn.init.constant_(tables[0].weight, workers.rank())
-    workers.share_parameters(tables)
+    workers.share_first(tables.parameters())
     sum(table(torch.tensor([workers.rank(), 2])).sum() for table in tables).backward()
     workers.average_gradients(tables)
     found = tables[0].weight, *(table.weight.grad.to_dense() for table in tables)

@@ -32,7 +32,8 @@ def cached(
             asked about. Only the result for the latest such object is kept.
     """
     subject = owner if about is None else about
-    lock, kept = _slots.setdefault(owner, {}).setdefault(key, (HelpedLock(), WeakKeyDictionary()))
+    slots = _slots.setdefault(owner, {})
+    lock, kept = slots.get(key) or slots.setdefault(key, (HelpedLock(), WeakKeyDictionary()))
     with lock.held():
         if subject not in kept:
             kept.clear()

@@ -4,7 +4,7 @@ Without torchrun there is one worker, and these functions neither import torch n
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -72,14 +72,14 @@ def joined(device: str) -> Iterator[str]:
         distributed.destroy_process_group()
 
 
-def share_parameters(module: "torch.nn.Module") -> None:
-    """Give every worker the first one's parameters, as another processor may draw other ones."""
+def share_first(tensors: Iterable["torch.Tensor"]) -> None:
+    """Overwrite these tensors with the first worker's."""
     if _count == 1:
         return
     from torch import distributed
 
-    for parameter in module.parameters():
-        distributed.broadcast(parameter.detach(), 0)
+    for tensor in tensors:
+        distributed.broadcast(tensor.detach(), 0)
 
 
 def average_gradients(module: "torch.nn.Module") -> None:
@@ -99,18 +99,6 @@ def average_gradients(module: "torch.nn.Module") -> None:
             sums.append(distributed.all_reduce(gradient.div_(_count), async_op=True))
     for each in sums:
         each.wait()
-
-
-def share_running_statistics(module: "torch.nn.Module") -> None:
-    """Give every worker the first one's batch normalisation, so that all predict alike."""
-    if _count == 1:
-        return
-    from torch import distributed, nn
-
-    for part in module.modules():
-        if isinstance(part, nn.BatchNorm1d):
-            for buffer in part.buffers():
-                distributed.broadcast(buffer, 0)
 
 
 def share(batch: Any) -> Any:

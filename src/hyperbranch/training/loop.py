@@ -133,7 +133,7 @@ class _Trainer:
         self.state: TrainingState = saved or TrainingState()
         if self.state.weights is not None:
             load_weights(learner, self.state.weights)
-        workers.share_parameters(learner)
+        workers.share_first(learner.parameters())  # another processor may draw other ones
         self.optimiser = Optimiser(
             learner, learner.parameter_groups(), settings.learning_rate, settings.weight_decay
         )
@@ -166,7 +166,8 @@ class _Trainer:
             )
         state.losses.append(loss)
         self.learner.eval()
-        workers.share_running_statistics(self.learner)
+        norms = [part for part in self.learner.modules() if isinstance(part, nn.BatchNorm1d)]
+        workers.share_first(each for norm in norms for each in norm.buffers())  # to predict alike
         with torch.no_grad():
             score = workers.agree(self.learner.validate())
         if score is not None:

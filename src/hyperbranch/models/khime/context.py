@@ -14,6 +14,8 @@ from hyperbranch.models.labels.frequency import known_labels
 from hyperbranch.numerics.spectral import extend_coordinates
 
 COUNTS = 4
+MAX_KEPT_VOTES = 20_000_000
+"""Training keeps all the nodes' votes if they have no more entries than this, of 8 bytes each."""
 
 
 @dataclass(frozen=True, eq=False)

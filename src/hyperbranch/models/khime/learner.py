@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hyperbranch.data.stored import Array
+from hyperbranch.models.khime.context import MAX_KEPT_VOTES
 from hyperbranch.models.khime.network import KhimeNetwork
 from hyperbranch.models.khime.terms import MASKED, Targets, Terms, loss_and_gradients
 from hyperbranch.runtime.parallel import together
@@ -22,8 +23,6 @@ _KNOWN_WEIGHT = 0.1
 _LABEL_RATE = 3
 _MAX_EPOCH_NODES = 20_000
 """An epoch takes a sample of no more annotated nodes than this."""
-_MAX_KEPT_VOTES = 20_000_000
-"""So many entries take 160 MB."""
 
 
 class FusedLoss(torch.autograd.Function):
@@ -122,7 +121,7 @@ class KhimeLearner(Learner):
         """No epoch changes the neighbours' votes, so they are computed once if they are few."""
         sample = nodes[:100]
         entries = sum(each.nnz for each in self.context.votes(sample))
-        is_small = entries * len(nodes) <= _MAX_KEPT_VOTES * len(sample)
+        is_small = entries * len(nodes) <= MAX_KEPT_VOTES * len(sample)
         return self.context.votes(np.sort(nodes)) if is_small else []
 
     def _known_votes(self, batch: Array) -> list[csr_array]:

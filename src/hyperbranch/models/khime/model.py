@@ -13,7 +13,7 @@ from hyperbranch.data.stored import Array
 from hyperbranch.models.columns import blocks, used_labels
 from hyperbranch.models.heads import Heads, TwoHeaded
 from hyperbranch.models.khime import inputs
-from hyperbranch.models.khime.context import Context
+from hyperbranch.models.khime.context import MAX_KEPT_VOTES, Context
 from hyperbranch.models.khime.settings import KhimeConstants, KhimeSettings
 from hyperbranch.models.khime.terms import Terms, logits_of
 from hyperbranch.models.sources import further_networks
@@ -60,6 +60,7 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
         return (
             24 * nodes * min(settings.coordinates, nodes)
             + 4 * cells
+            + 8 * min(2 * nodes * labels, MAX_KEPT_VOTES)
             + 48 * labels * settings.hidden
         )
 
