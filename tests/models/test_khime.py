@@ -36,7 +36,7 @@ def test_keeping_the_votes_changes_no_weight(fit, monkeypatch):
         return fit("labels", "khime", {"epochs": 2}).fitted.members[0].model.weights
 
     kept = weights()
-    monkeypatch.setattr("hyperbranch.models.khime.learner._MAX_KEPT_VOTES", 0)
+    monkeypatch.setattr("hyperbranch.models.khime.learner.MAX_KEPT_VOTES", 0)
     np.testing.assert_equal(weights(), kept)
 
 

@@ -92,6 +92,17 @@ def test_resumed_run_equals_an_uninterrupted_one(tmp_path, stop_at):
     assert same(weights_of(resumed), weights_of(whole))
 
 
+def test_a_checkpoint_from_beyond_the_last_epoch_is_trained_again(tmp_path, caplog):
+    def run(resume):
+        return Run(checkpoints=Checkpoints(tmp_path, dict, every=0, resume=resume))
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(run(resume=False), stop_at=19)
+    resumed, _ = fit(run(resume=True), {"epochs": 3})
+    assert same(weights_of(resumed), weights_of(fit(settings={"epochs": 3})[0]))
+    assert "That part is done again" in caplog.text
+
+
 def test_divergence_names_the_mend():
     with pytest.raises(InputError, match="smaller learning_rate"):
         fit(settings={"learning_rate": 1e30})

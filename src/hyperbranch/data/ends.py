@@ -13,14 +13,17 @@ class Ends:
     """A pass over millions of Python objects takes seconds, so checks look at the distinct ids."""
 
     ids: Array
-    """Distinct objects. No row need have a given one."""
+    """Distinct objects. Some may be in no row, as those of dropped rows and other columns are."""
     codes: Array
     """(2, rows) the place of each row's source and target among them."""
+    given: Array | None = None
+    """(2, rows) the objects as they came from memory, where one column's 5 is another's 5.0."""
 
     @staticmethod
     def of(sources: Array, targets: Array) -> "Ends":
-        codes, ids = pd.factorize(np.concatenate([sources, targets]), use_na_sentinel=False)
-        return Ends(ids, codes.reshape(2, -1))
+        given = np.stack([sources, targets])
+        codes, ids = pd.factorize(given.ravel(), use_na_sentinel=False)
+        return Ends(ids, codes.reshape(2, -1), given)
 
     def __len__(self) -> int:
         return self.codes.shape[1]
@@ -28,7 +31,7 @@ class Ends:
     @property
     def columns(self) -> Array:
         """(2, rows) the sources and the targets themselves."""
-        return self.ids[self.codes]
+        return self.ids[self.codes] if self.given is None else self.given
 
     @property
     def occurs(self) -> Array:
@@ -43,4 +46,5 @@ class Ends:
         return self.ids[self.occurs.any(axis=0)]
 
     def keep(self, rows: Array | slice) -> "Ends":
-        return Ends(self.ids, self.codes[:, rows])
+        given = None if self.given is None else self.given[:, rows]
+        return Ends(self.ids, self.codes[:, rows], given)

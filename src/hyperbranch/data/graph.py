@@ -226,7 +226,9 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     @cached_property
     def adjacency(self) -> csr_array:
         """(nodes, nodes) float32 ones, with sorted int32 indices."""
-        return self.matrix(np.ones(self.n_edges, np.float32))
+        places = self._edge_numbers
+        ones = np.ones(places.nnz, np.float32)
+        return csr_array((ones, places.indices, places.indptr), places.shape)
 
     @property
     def strengths(self) -> Array:

@@ -280,8 +280,8 @@ def read_held_out_links(source: Any, graph: Graph) -> tuple[Array, Array | None]
 def _query_nodes(table: Table, graph: Graph) -> tuple[Array, list[str]]:
     """(rows, 1 or 2) the nodes that a table names, and a sentence for each name that fails."""
     if "source" in table.columns:
-        ends = prefixed_ends(graph.prefixes, table["source"], table["target"])
-        table.columns["source"], table.columns["target"] = ends
+        sources, targets = prefixed_ends(graph.prefixes, table["source"], table["target"])
+        table = table.with_columns({"source": sources, "target": targets})
     names = _names(table).ravel()
     nodes = find_nodes(graph, names, table.summary)
     nodes = nodes.reshape(len(table), -1).astype(np.int32)

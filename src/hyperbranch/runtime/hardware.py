@@ -72,6 +72,7 @@ def keep_freed_memory() -> None:
     """Let glibc reuse a freed array's memory, and let PyTorch ask for huge pages as NumPy does.
 
     By default that memory returns to the system, and up to half of a fit goes on fetching it again.
+    The process then stays at its peak size until it ends, so only the command line calls this.
     """
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "gnu_get_libc_version"):

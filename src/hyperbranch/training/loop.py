@@ -129,7 +129,7 @@ class _Trainer:
     def __init__(self, learner: Learner, settings: TrainingSettings, run: Run) -> None:
         self.learner, self.settings, self.run = learner, settings, run
         self.device = torch.device(run.device)
-        saved = run.restore(lambda state: same_shapes(state.weights, learner.state_dict()))
+        saved = run.restore(self._can_resume)
         self.state: TrainingState = saved or TrainingState()
         if self.state.weights is not None:
             load_weights(learner, self.state.weights)
@@ -175,6 +175,12 @@ class _Trainer:
             if state.best is None or score > state.scores[state.best_epoch]:
                 state.best, state.best_epoch = weights_of(self.learner), state.epoch
         state.epoch, state.step, state.loss_sum = state.epoch + 1, 0, 0.0
+
+    def _can_resume(self, state: TrainingState) -> bool:
+        """Another release's default may have been another network, or more epochs."""
+        assert state.weights is not None
+        is_alike = same_shapes(state.weights, self.learner.state_dict())
+        return is_alike and state.epoch < self.settings.epochs
 
     def _snapshot(self) -> TrainingState:
         return replace(self.state, weights=weights_of(self.learner), moments=self.optimiser.save())

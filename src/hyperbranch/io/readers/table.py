@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from hyperbranch.data.ends import Ends
 from hyperbranch.data.ids import objects
@@ -28,6 +29,8 @@ from hyperbranch.io.readers.text import Text
 
 _FREE_TEXT = ("evidence", "relation", "frequency", "date", "asserted")
 """The roles whose columns are also searched for NOT."""
+_POOL = pa.system_memory_pool()
+"""Arrow's own pool would keep freed memory that nothing else can use."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,7 @@ class Table:
 
     @property
     def ends(self) -> Ends:
-        return self.read_ends or Ends.of(self["source"], self["target"])
+        return Ends.of(self["source"], self["target"]) if self.read_ends is None else self.read_ends
 
     def with_columns(self, columns: dict[str, Array]) -> "Table":
         return replace(self, columns=self.columns | columns, read_ends=None)
@@ -82,7 +85,7 @@ class Table:
             numbers=self.numbers[kept],
             negated=self.negated[kept],
             spare=spare,
-            read_ends=self.read_ends and self.read_ends.keep(kept),
+            read_ends=None if self.read_ends is None else self.read_ends.keep(kept),
         )
 
     def error(self, row: int, problem: str) -> InputError:
@@ -191,7 +194,7 @@ def _from_text(text: Text, schema: Schema) -> Table:
     for lines, cells, width in row_blocks(text, layout, schema, summary):
         numbers.append(np.array(lines, np.int64))
         for column, parts in columns.items():
-            parts.append(pa.array(cells[column::width], pa.large_string()))
+            parts.append(pa.array(cells[column::width], pa.large_string(), memory_pool=_POOL))
         searched = {at: cells[at::width] for at in _may_negate(layout, schema, width)}
         negated.append(_negated_rows(layout, searched, len(lines)))
         if schema.wide:
@@ -214,7 +217,8 @@ def _from_text(text: Text, schema: Schema) -> Table:
 def _numbered(columns: dict[int, list[pa.Array]]) -> tuple[Array, dict[int, Array]]:
     """The distinct texts of all columns, so that each is held once, and each cell's place there."""
     parts = [part for column in columns.values() for part in column]
-    encoded = pa.chunked_array(parts, pa.large_string()).dictionary_encode().combine_chunks()
+    cells = pa.chunked_array(parts, pa.large_string())
+    encoded = compute.dictionary_encode(cells, memory_pool=_POOL).combine_chunks(_POOL)
     codes = encoded.indices.to_numpy().reshape(len(columns), -1)
     return encoded.dictionary.to_numpy(zero_copy_only=False), dict(zip(columns, codes, strict=True))
 
