@@ -17,7 +17,7 @@ from benchmarks.yeast import INPUTS as YEAST
 
 SETUPS = ["other release", "two cores", "one core"]
 SKIPPED = {
-    "other release": ["larger-links", "larger-classes", "parents"],
+    "other release": ["larger-links", "larger-classes", "parents", "larger-parents"],
     "one core": ["predict", "demo"],
 }
 
@@ -29,6 +29,7 @@ def options(dataset: str, *names: str) -> list[str]:
 def jobs(folder: Path) -> dict[str, list[str | Path | None]]:
     """In order, since the prediction takes the model of the job before it."""
     model = folder / "model.hb"
+    parents = ["fit", "parents", "-o", model]
 
     def fit(task: str, dataset: str, *tables: str) -> list[str | Path | None]:
         return ["fit", task, data_file(dataset, "edges"), *options(dataset, *tables), "-o", model]
@@ -40,7 +41,8 @@ def jobs(folder: Path) -> dict[str, list[str | Path | None]]:
         "larger-links": fit("links", "pubmed", "features"),
         "classes": fit("classes", "cora", "features", "classes"),
         "larger-classes": fit("classes", "tolokers", "features", "classes"),
-        "parents": ["fit", "parents", *options("terms-food", "taxonomy", "terms"), "-o", model],
+        "parents": [*parents, *options("terms-food", "taxonomy", "terms")],
+        "larger-parents": [*parents, *options("terms-mesh", "taxonomy", "terms")],
         "demo": ["demo", "-o", folder / "demo"],
     }
 
