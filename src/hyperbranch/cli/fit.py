@@ -14,6 +14,7 @@ from hyperbranch.io.atomic import is_dash
 from hyperbranch.io.outputs import MODELS
 from hyperbranch.options import ClassOptions, LabelOptions, LinkOptions, ParentOptions
 from hyperbranch.runtime import workers
+from hyperbranch.runtime.hardware import keep_freed_memory
 
 app = typer.Typer(
     help="Learn from a network or a taxonomy, and save the model.", no_args_is_help=True
@@ -45,6 +46,7 @@ def _fit(
     Under torchrun, only the first worker prints notices and saves the model.
     """
     check_output(context, MODELS)
+    keep_freed_memory(of_any_size=True)
     is_stream = is_dash(output) or (output.exists() and not output.is_file())
     show_details(verbose)
     leave_to_summary()

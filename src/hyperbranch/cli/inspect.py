@@ -11,6 +11,7 @@ from hyperbranch.cli import options as o
 from hyperbranch.cli.arguments import check_output
 from hyperbranch.cli.notices import leave_to_summary
 from hyperbranch.options import AnyTaskOptions
+from hyperbranch.runtime.hardware import keep_freed_memory
 
 
 def demo(
@@ -24,6 +25,7 @@ def demo(
 
     print("Learning what kinds of thing words are, from the words in their definitions.")
     print("One in eleven of WordNet's answers is hidden, to check the predictions.", flush=True)
+    keep_freed_memory(of_any_size=True)
     model, best = run_demo(output, jobs=jobs)
     print(f"\nScores on {model.fitted.held_out}:")
     print(model.scores.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))

@@ -14,8 +14,10 @@ from threadpoolctl import ThreadpoolController
 from hyperbranch.errors import InputError
 from hyperbranch.runtime.quotas import usable_memory
 
-_MALLOC_OPTIONS = {-1: -1, -2: 2**26, -4: 0, -8: 1}
-"""glibc's M_TRIM_THRESHOLD is off, M_TOP_PAD is 64 MB, M_MMAP_MAX is 0 and M_ARENA_MAX is 1."""
+_KEEP_SMALL = {-1: 2**28, -2: 2**26, -3: 2**25}
+"""In bytes: glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD."""
+_KEEP_ALL = {-1: -1, -2: 2**26, -4: 0, -8: 1}
+"""M_TRIM_THRESHOLD is off, M_MMAP_MAX is 0 and M_ARENA_MAX is 1."""
 
 
 def check_device(device: str) -> None:
@@ -68,15 +70,15 @@ def _libraries(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def keep_freed_memory() -> None:
-    """Let glibc reuse a freed array's memory, and let PyTorch ask for huge pages as NumPy does.
+def keep_freed_memory(*, of_any_size: bool = False) -> None:
+    """Let glibc reuse the memory of a freed array of up to 32 MB, and PyTorch ask for huge pages.
 
     By default that memory returns to the system, and up to half of a fit goes on fetching it again.
-    The process then stays at its peak size until it ends, so only the command line calls this.
+    `of_any_size` pays where large arrays come and go in every step, and it raises the peak.
     """
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "gnu_get_libc_version"):
-        for parameter, size in _MALLOC_OPTIONS.items():
+        for parameter, size in (_KEEP_ALL if of_any_size else _KEEP_SMALL).items():
             library.mallopt(parameter, size)
 
 
