@@ -20,7 +20,7 @@ def test_fused_loss_and_its_gradient_are_autograds(fit, space, monkeypatch):
     direct = context.direct[nodes]
     shown = csr_array(direct.toarray() * (np.random.default_rng(0).random(direct.shape) < 0.5))
     closed = context.close(shown)
-    features, targets = context.pair_features(nodes, closed), learner.targets(direct, closed)
+    features, targets = context.pair_features(nodes, closed), learner.targets(nodes, closed)
     terms = network.terms(nodes, shown, closed)
     assert targets.of_specific.sum() == pytest.approx(1)
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import hyperbranch as hb
+from hyperbranch.tasks.labels.pairs import _best_below
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +129,18 @@ def test_filter_by_probability_is_refused_where_there_is_none(given):
     assert model.predict(["n4"])["probability"].isna().all()
     with pytest.raises(hb.InputError, match="no probability"):
         model.predict(best=5, min_probability=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sampled_label_scores_as_the_best_of_its_nodes_labels_below_it(seed):
+    rng, size = np.random.default_rng(seed), 12
+    edges = [(f"t{child}", f"t{rng.integers(child)}") for child in [*range(1, size)] * 2]
+    ancestors = hb.read_taxonomy(sorted(set(edges))).ancestors
+    nodes, labels = np.nonzero(rng.random((8, size)) < 0.6)
+    scores = np.where(rng.random(len(nodes)) < 0.3, -np.inf, rng.normal(size=len(nodes)))
+
+    is_below = (ancestors.toarray()[labels][:, labels] > 0) & (nodes[:, None] == nodes)
+    expected = np.where(is_below, scores[:, None], -np.inf).max(axis=0)
+    found = _best_below(nodes, labels, scores, ancestors.indptr, ancestors.indices)
+    assert (expected > scores).any()
+    np.testing.assert_array_equal(found, expected)

@@ -170,7 +170,7 @@ def _entry_rows(name: str, ids: Array, rows: Array, columns: Array, values: Any)
     weights = None if values is None else lambda: filled[kept]
     return EdgeRows(
         name,
-        Ends.of(ids[rows[kept]], ids[columns[kept]]),
+        Ends(ids, np.stack([rows[kept], columns[kept]])),
         summary,
         _edge,
         weights,

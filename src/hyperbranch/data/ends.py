@@ -1,6 +1,7 @@
 """The two ends of the rows of a network, with each id held once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Ends:
         """(2, rows) the sources and the targets themselves."""
         return self.ids[self.codes] if self.given is None else self.given
 
-    @property
+    @cached_property
     def occurs(self) -> Array:
         """(2, ids) whether each id is some row's source, and whether it is some row's target."""
         occurs = np.zeros((2, len(self.ids)), bool)

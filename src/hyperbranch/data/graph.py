@@ -226,7 +226,7 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
     @cached_property
     def adjacency(self) -> csr_array:
         """(nodes, nodes) float32 ones, with sorted int32 indices."""
-        places = self._edge_numbers
+        places = self.edge_numbers
         ones = np.ones(places.nnz, np.float32)
         return csr_array((ones, places.indices, places.indptr), places.shape)
 
@@ -265,12 +265,13 @@ class Graph(Stored, stored_as="Graph", stored_fields={"inputs": "accounts"}):
 
         It stores the same entries as `adjacency`, in the same order, even where a value is zero.
         """
-        places = self._edge_numbers
+        places = self.edge_numbers
         entries = values.take(places.data), places.indices.copy(), places.indptr.copy()
         return csr_array(entries, places.shape)
 
     @cached_property
-    def _edge_numbers(self) -> csr_array:
+    def edge_numbers(self) -> csr_array:
+        """(nodes, nodes) for each entry of `adjacency`, its edge's row in `edges`."""
         (low, high), numbers = self.edges.T, np.arange(self.n_edges, dtype=np.int32)
         entries = np.concatenate([high, low]), np.concatenate([low, high])
         return csr_array((np.tile(numbers, 2), entries), shape=(self.n_nodes, self.n_nodes))

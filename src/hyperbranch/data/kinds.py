@@ -31,10 +31,10 @@ def kinds_by_column(rows: EdgeRows, bipartite: bool | None) -> tuple[EdgeRows, t
     first, second = rows.headings
     prefixes = (f"{first}:", f"{second}:") if collide else ()
     if collide:
-        sources, targets = prefixed_ends(prefixes, *rows.ends.columns)
-        rows = replace(rows, ends=Ends.of(sources, targets), lone=objects([]), names=None)
+        rows = replace(with_prefixes(rows, prefixes, ()), lone=objects([]), names=None)
+        example = rows.ends.ids[rows.ends.codes[0, 0]]
         rows.summary.notes.append(
-            f"the two kinds share ids, so each id gets its column's name, as in {sources[0]}"
+            f"the two kinds share ids, so each id gets its column's name, as in {example}"
         )
     ids = [rows.ends.ids[pd.unique(column)] for column in rows.ends.codes]
     if bipartite is None:

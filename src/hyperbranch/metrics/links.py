@@ -10,7 +10,9 @@ from hyperbranch.data.stored import Array
 
 def auroc(linked: Array, scores: Array) -> float:
     """The chance that a link outscores another pair, with a tie counted as half."""
-    links, others = _counts_by_score(linked, scores)
+    levels = _levels(scores)
+    links = np.bincount(levels, linked)
+    others = np.bincount(levels) - links
     return float(others @ (links.cumsum() - links / 2) / (links.sum() * others.sum()))
 
 
@@ -23,8 +25,16 @@ def validation_auroc(pairs: Pairs | None, score: Callable[[Array], Array]) -> fl
 
 def average_precision(linked: Array, scores: Array) -> float:
     """The mean, over links, of the precision among the pairs that score at least as high."""
-    links, others = _counts_by_score(linked, scores)
-    return float(links @ (links.cumsum() / (links + others).cumsum()) / links.sum())
+    return float(precisions(linked, scores).mean())
+
+
+def precisions(linked: Array, scores: Array, weights: Array | float = 1.0) -> Array:
+    """For each link, the weighted share of links among the pairs that score at least as high."""
+    levels = _levels(scores)
+    hits, calls = (
+        np.bincount(levels, weights * each).cumsum() for each in (linked, np.ones(len(levels)))
+    )
+    return (hits / np.maximum(calls, 1e-12))[levels[linked > 0]]
 
 
 def link_metrics(linked: Array, scores: Array) -> dict[str, float]:
@@ -40,11 +50,9 @@ def ranks_by_source(sources: Array, scores: Array) -> Array:
     return ranks
 
 
-def _counts_by_score(linked: Array, scores: Array) -> tuple[Array, Array]:
-    """The links and the other pairs at each distinct score, from the highest down to NaN.
+def _levels(scores: Array) -> Array:
+    """Each score's place among the distinct ones, from the highest down to NaN.
 
     Training asks in every epoch, and scikit-learn would spend most of that time on checks.
     """
-    levels = np.unique(-np.asarray(scores, float), return_inverse=True)[1]
-    links = np.bincount(levels, linked)
-    return links, np.bincount(levels) - links
+    return np.unique(-np.asarray(scores, float), return_inverse=True)[1]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,17 +46,14 @@ class Trees(Stored, stored_as="Trees"):
     """(nodes,) float64."""
 
     @classmethod
-    def join(cls, baseline: Array, trees: list["_Tree"]) -> Self:
-        sizes = [len(tree.values) for tree in trees]
-        roots = np.cumsum(sizes) - sizes
-        depths, *nodes = zip(*trees, strict=True)
-        is_leaf, left, right, columns, thresholds, values = map(np.concatenate, nodes)
-        children = np.stack([left, right]) + np.repeat(roots, sizes)
-        children = np.where(is_leaf, np.arange(len(is_leaf)), children)
+    def single(cls, depth: int, *nodes: Array) -> Self:
+        """One tree, from arrays with a value for each node, as scikit-learn has them."""
+        is_leaf, left, right, columns, thresholds, values = nodes
+        children = np.where(is_leaf, np.arange(len(is_leaf)), [left, right])
         return cls(
-            baseline=baseline.astype(np.float64),
-            roots=roots.astype(np.uint32),
-            depths=np.array(depths, np.int64),
+            baseline=np.zeros(1),
+            roots=np.zeros(1, np.uint32),
+            depths=np.array([depth], np.int64),
             columns=np.where(is_leaf, 0, columns).astype(np.uint32),
             thresholds=thresholds.astype(np.float64),
             children=np.ascontiguousarray(children.T, np.uint32),
@@ -64,22 +61,22 @@ class Trees(Stored, stored_as="Trees"):
         )
 
     @classmethod
-    def mean(cls, forests: Sequence["Trees"]) -> "Trees":
-        """The trees whose logits are the mean of these forests'."""
-        sizes = np.array([len(each.values) for each in forests], np.uint32)
+    def join(cls, baseline: Array, parts: Sequence["Trees"]) -> Self:
+        """The trees of these parts, one after another."""
+        sizes = np.array([len(part.values) for part in parts], np.uint32)
         moved = [
-            (
-                each.roots + start,
-                each.depths,
-                each.columns,
-                each.thresholds,
-                each.children + start,
-                each.values / len(forests),
-            )
-            for each, start in zip(forests, sizes.cumsum(dtype=np.uint32) - sizes, strict=True)
+            (part.roots + at, part.depths, part.columns, part.thresholds, part.children + at)
+            for part, at in zip(parts, sizes.cumsum(dtype=np.uint32) - sizes, strict=True)
         ]
-        baseline = np.mean([each.baseline for each in forests], axis=0)
-        return cls(baseline, *map(np.concatenate, zip(*moved, strict=True)))
+        roots, depths, columns, thresholds, children = map(np.concatenate, zip(*moved, strict=True))
+        values = np.concatenate([part.values for part in parts])
+        return cls(baseline.astype(float), roots, depths, columns, thresholds, children, values)
+
+    @classmethod
+    def mean(cls, forests: Sequence["Trees"]) -> Self:
+        """The trees whose logits are the mean of these forests'."""
+        joined = cls.join(np.mean([each.baseline for each in forests], axis=0), forests)
+        return replace(joined, values=joined.values / len(forests))
 
     @property
     def rounds(self) -> int:
@@ -90,18 +87,6 @@ class Trees(Stored, stored_as="Trees"):
         table = np.ascontiguousarray(table, np.float32)
         shape = self.roots, self.depths, self.columns, self.thresholds, self.children
         return _walk(table, *shape, self.values, len(self.baseline)) + self.baseline
-
-
-class _Tree(NamedTuple):
-    """One tree. Each array has one value a node."""
-
-    depth: int
-    is_leaf: Array
-    left: Array
-    right: Array
-    columns: Array
-    thresholds: Array
-    values: Array
 
 
 def grow_trees(
@@ -167,7 +152,7 @@ def _read_trees(booster: Any, rounds: int, rows: Array) -> Trees | None:
         tables = [tree.nodes for trees in booster._predictors[:rounds] for tree in trees]
         trees = Trees.join(
             booster._baseline_prediction.ravel(),
-            [_Tree(nodes["depth"].max(), *(nodes[name] for name in fields)) for nodes in tables],
+            [Trees.single(nodes["depth"].max(), *(nodes[f] for f in fields)) for nodes in tables],
         )
         in_bounds = trees.children.max() < len(trees.values) and trees.columns.max() < rows.shape[1]
         if in_bounds and np.allclose(trees.logits(rows).ravel(), expected.ravel()):
@@ -192,7 +177,7 @@ def _grow_again(booster: Any, rounds: int, table: Array, targets: Array, weights
         **{name: booster.get_params()[name] for name in shared},
     ).fit(table, targets, weights)
     trees = [
-        _Tree(
+        Trees.single(
             tree.max_depth,
             tree.children_left < 0,
             tree.children_left,

@@ -71,7 +71,7 @@ class Sampler:
         _, indices, curvature_index = self._csr
         kept = np.ones(self.graph.n_edges, bool)
         kept[edges] = False
-        kept = kept[self._edge_of_entry]
+        kept = kept[self.graph.edge_numbers.data]
         other = copy.copy(self)
         vars(other).pop("whole", None)
         removed = np.bincount(self.graph.edges[edges].ravel(), minlength=self.graph.n_nodes)
@@ -139,10 +139,6 @@ class Sampler:
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
-
-    @cached_property
-    def _edge_of_entry(self) -> Array:
-        return self.graph.matrix(np.arange(self.graph.n_edges, dtype=np.int32)).data
 
 
 @kernel()

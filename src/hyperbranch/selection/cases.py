@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from hyperbranch.data.stored import Array
+from hyperbranch.metrics.links import precisions
 from hyperbranch.metrics.ranking import sampled_reciprocal_ranks
 from hyperbranch.selection.comparison import Estimate
 
@@ -185,7 +186,5 @@ def reciprocal_rank(cases: Cases, scores: Array) -> Estimate:
 
 def average_precision(cases: Cases, scores: Array) -> Estimate:
     """Of one ranking of all the cases."""
-    levels = np.unique(-scores, return_inverse=True)[1]
-    hits, calls = (np.bincount(levels, each * cases.weights).cumsum() for each in (cases.true, 1))
-    precisions = (hits / np.maximum(calls, 1e-12))[levels[cases.true]]
-    return Estimate.of_mean(precisions, cases.groups[cases.true], cases.weights[cases.true])
+    values = precisions(cases.true, scores, cases.weights)
+    return Estimate.of_mean(values, cases.groups[cases.true], cases.weights[cases.true])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ class Table:
     def __getitem__(self, role: str) -> Array:
         return self.columns[role]
 
-    @property
+    @cached_property
     def ends(self) -> Ends:
         return Ends.of(self["source"], self["target"]) if self.read_ends is None else self.read_ends
 

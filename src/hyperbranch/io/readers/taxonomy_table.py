@@ -59,7 +59,7 @@ def _read_rows(source: Any) -> Table:
     if not _has_one_column(source):
         return read_table(source, schemas.TAXONOMY, blank=("parent",))
     table = read_table(source, schemas.ROOTS)
-    return replace(table, columns=table.columns | {"parent": np.full(len(table), "", object)})
+    return table.with_columns({"parent": np.full(len(table), "", object)})
 
 
 def _has_one_column(source: Any) -> bool:

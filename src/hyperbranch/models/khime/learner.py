@@ -63,13 +63,12 @@ class KhimeLearner(Learner):
         return in_batches(nodes, size, rng)
 
     def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
-        direct = self.context.direct[batch]
-        shown = _hide(direct, rng)
+        shown = _hide(self.context.direct[batch], rng)
         closed = self.context.close(shown)
         terms, features, targets = together(
             lambda: self.network.terms(batch, shown, closed, rng),
             lambda: self.context.pair_features(batch, closed, self._known_votes(batch)),
-            lambda: self.targets(direct, closed),
+            lambda: self.targets(batch, closed),
         )
         if terms.left.is_cpu:
             loss = FusedLoss.apply(targets, features, self.settings.space == "euclidean", *terms)
@@ -79,9 +78,9 @@ class KhimeLearner(Learner):
             loss = loss + self.settings.taxonomy_loss * self._taxonomy_loss(len(batch), rng)
         return loss
 
-    def targets(self, direct: csr_array, shown: csr_array) -> Targets:
-        """For nodes with these annotations, of whose closure the network saw only `shown`."""
-        true = self.context.close(direct)
+    def targets(self, nodes: Array, shown: csr_array) -> Targets:
+        """For these nodes, of whose closure the network saw only `shown`."""
+        direct, true = self.context.direct[nodes], self.context.closure[nodes]
         cells = np.repeat(np.arange(true.shape[0]), np.diff(true.indptr)), true.indices
         is_shown = shown[cells] > 0
         is_hidden = (direct[cells] > 0) & ~is_shown

@@ -123,7 +123,7 @@ class Khime(TwoHeaded, stored_as="Khime", stored_fields={"coordinates": "traits"
         else:
             terms = self._network(problem).known_terms(nodes)
         context = self._context(problem)
-        features = context.pair_features(nodes, context.close(context.direct[nodes]))
+        features = context.pair_features(nodes, context.closure[nodes])
         return Heads(*logits_of(terms, features, self.settings["space"] == "euclidean"))
 
     def embedding(self, problem: LabelProblem) -> Embedding:

@@ -89,8 +89,7 @@ class KhimeNetwork(nn.Module):
     @torch.no_grad()
     def known_terms(self, nodes: Array) -> Terms[Array]:
         """The same as arrays, from all the nodes' annotations and neighbours."""
-        direct = self.context.direct[nodes]
-        terms = self.terms(nodes, direct, self.context.close(direct))
+        terms = self.terms(nodes, self.context.direct[nodes], self.context.closure[nodes])
         return Terms(*(np.ascontiguousarray(each.detach()) for each in terms))
 
     @torch.no_grad()
@@ -100,7 +99,7 @@ class KhimeNetwork(nn.Module):
         A node without any keeps the branch that is nearest to some label.
         """
         direct = self.context.direct[nodes]
-        branches = self.branches(self.encode(nodes, direct, self.context.close(direct)))
+        branches = self.branches(self.encode(nodes, direct, self.context.closure[nodes]))
         left, right = self.factors(branches, self.labels())
         products, (rows, columns) = (left @ right.T).numpy(), direct.nonzero()
         active = np.zeros(branches.shape[:2], bool)
