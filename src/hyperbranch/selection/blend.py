@@ -27,7 +27,7 @@ class Blend(Stored, stored_as="Blend"):
 
     On a logarithmic scale, the top of a ranking is a small part of an output's range. So a stack
     reads each output twice: whole, and as its excess over a knot, which gives the top a slope of
-    its own. It then reads the context, and it may have a hidden layer.
+    its own. It then reads the context. One that release 0.2.0 saved may have a hidden layer.
     """
 
     shares: dict[str, float]
@@ -48,7 +48,7 @@ class Blend(Stored, stored_as="Blend"):
         return cls(shares, factors.reshape(1, -1), np.zeros(1), np.zeros(0))
 
     @classmethod
-    def fit(cls, cases: Cases, *, flexible: bool = False, hidden_units: int = 0) -> Self:
+    def fit(cls, cases: Cases, *, flexible: bool = False) -> Self:
         """The blend of all these members that minimises the cases' loss."""
         columns = np.concatenate(list(cases.outputs.values()))
         shares, loss = dict.fromkeys(cases.outputs, 1.0), cases.loss(cases)
@@ -59,7 +59,7 @@ class Blend(Stored, stored_as="Blend"):
         assert cases.context is not None
         knots = np.quantile(columns[:, cases.true], _KNOT_QUANTILE, axis=1).astype(np.float32)
         terms = _stack_terms(columns, knots, cases.context)
-        found = regress(terms, loss, _STACK_PENALTY, hidden_units=hidden_units)
+        found = regress(terms, loss, _STACK_PENALTY)
         return cls(shares, *found, knots).measured_on(cases)
 
     @classmethod
@@ -71,6 +71,13 @@ class Blend(Stored, stored_as="Blend"):
                 break
             blend = cls.fit(cases.of_members(kept), flexible=flexible)
         return blend
+
+    def tempered(self, cases: Cases) -> Self:
+        """The mean of this stack and of its members' weighted sum, whose errors differ."""
+        plain = self.fit(cases.of_members(self.members))
+        weights, biases = self.weights / 2, (self.biases + plain.biases) / 2
+        weights[:, : plain.weights.size] += plain.weights / 2
+        return replace(self, weights=weights, biases=biases).measured_on(cases)
 
     @property
     def members(self) -> list[str]:

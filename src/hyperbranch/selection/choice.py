@@ -23,9 +23,6 @@ from hyperbranch.selection.comparison import TO_REPORT, Estimate
 
 FOLDS = 3
 """A node's fold is its group modulo this."""
-_HIDDEN_UNITS = 16
-_FEWEST_FOR_HIDDEN_UNITS = 1_000
-"""In true cases."""
 _FEWEST_TO_STACK = 5
 
 _Value = TypeVar("_Value")
@@ -64,8 +61,9 @@ class Selection:
 class Selector:
     """Chooses among the members and their blends, unless the blend is `fixed`, and calibrates.
 
-    The best member stands until a weighted sum beats it, that until a stack beats it, and that
-    until a stack with a hidden layer does. Each blend is fitted once, whichever choices need it.
+    The best member stands until a weighted sum beats it. Where cases have a context, which no
+    member reads, a tempered stack stands until the best member or the plain stack beats it.
+    Each blend is fitted once, whichever choices need it.
     A `default` blend stands until the winner of all that beats it as surely as a verdict requires.
     """
 
@@ -138,7 +136,8 @@ class Selector:
         best = merit(scores)
         for option in self._stacks if all(self._can_stack(folds - {f}) for f in folds) else ():
             tried = self._cross_validated(option, folds)
-            if (found := merit(tried)).beats(best):
+            found, is_favoured = merit(tried), cases.context is not None and winner is None
+            if not best.beats(found) if is_favoured else found.beats(best):
                 scores, winner, best = tried, option, found
         if self._default is not None:
             usual = self._default(cases.outputs)
@@ -154,19 +153,10 @@ class Selector:
             cases = cases.take(cases.weights > 0)
             return replace(cases, weights=cases.weights / _unit(cases))
 
+        if self._cases.context is None:
+            return [lambda folds: Blend.fit_pruned(training(folds))]
         stack = _once(lambda folds: Blend.fit_pruned(training(folds), flexible=True))
-
-        def deep_stack(folds: _Folds) -> Blend:
-            cases = training(folds).of_members(stack(folds).members)
-            return Blend.fit(cases, flexible=True, hidden_units=_HIDDEN_UNITS)
-
-        options: list[_Option] = [lambda folds: Blend.fit_pruned(training(folds))]
-        if self._cases.context is not None:
-            options.append(stack)
-            is_large = self._cases.weights @ self._cases.true >= _FEWEST_FOR_HIDDEN_UNITS
-            if is_large and self._cases.loss is ranking_loss:
-                options.append(deep_stack)
-        return options
+        return [lambda folds: stack(folds).tempered(training(folds)), stack]
 
     def _can_stack(self, folds: _Folds) -> bool:
         cases = self._within(folds)
