@@ -23,10 +23,13 @@ def on_dask(workers: int) -> dict[str, str]:
     enron, cora = hb.read_graph(DATA / "hubs" / "email-Enron.txt.gz"), network("cora")
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
-        auto = hb.NodeClassifier(cluster=client, jobs=1)
+        classes, links = (
+            kind(cluster=client, jobs=1) for kind in (hb.NodeClassifier, hb.LinkPredictor)
+        )
         jobs = {
             "email-Enron's curvature": lambda: hb.curvature(enron, cluster=client),
-            "auto, Cora's classes": lambda: auto.fit(cora, data_file("cora", "classes")),
+            "auto, Cora's classes": lambda: classes.fit(cora, data_file("cora", "classes")),
+            "auto, PubMed's links": lambda: links.fit(network("pubmed")),
         }
         timings = {name: f"{seconds(job, repeats=2):.1f}" for name, job in jobs.items()}
     return {"Dask workers": str(workers)} | timings

@@ -130,7 +130,7 @@ class RankingLearner(LinkLearner):
         ]
 
     def forward(self, batch: Array, rng: np.random.Generator) -> Tensor:
-        edges, tensor = self.graph.edges[batch].T, self.encoder.sampler.tensor
+        edges, tensor = self.graph.edges.take(batch, axis=0), self.encoder.sampler.tensor
         groups = self._groups(np.flatnonzero(np.bincount(edges.ravel())), rng)
         negatives = self.among.draw_targets(groups[:, :1].repeat(self.settings.negatives, 1), rng)
         row_of = np.full(self.graph.n_nodes, -1, np.int32)
@@ -143,7 +143,7 @@ class RankingLearner(LinkLearner):
         sampler = self.encoder.sampler.without(batch) if self.edge_masking else None
         z, rows = self.encoder.rows_for(np.append(groups, negatives), rng, sampler=sampler)
         points, factors = self.encoder.space.for_chords(z.index_select(0, rows.long()))
-        return softmax_loss(points, factors, tensor(row_of.take(edges)), tensor(selves))
+        return softmax_loss(points, factors, tensor(row_of.take(edges.T)), tensor(selves))
 
     def _groups(self, nodes: Array, rng: np.random.Generator) -> Array:
         """(groups, `_GROUP`) the nodes in random order, in equally many groups for each worker.

@@ -1,8 +1,8 @@
 """A shortlist of parents for each new term, with the columns from which methods rank it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from hyperbranch.metrics.ranking import top_k
 from hyperbranch.models.parents.maps import VectorMap, WordMap
 from hyperbranch.models.parents.text import TextIndex
 from hyperbranch.numerics.cache import cached
+from hyperbranch.runtime.compiled import kernel
 from hyperbranch.runtime.parallel import spread
 from hyperbranch.runtime.progress import track
 from hyperbranch.training.run import Run
@@ -156,20 +157,21 @@ class Shortlister:
         """Each measure of a candidate, beside the best one's, its parents' and its children's."""
         lines, columns = np.arange(len(candidates))[:, None], {}
         over_children, over_parents = (
-            _pooling(relatives, candidates) for relatives in (self._children, self._parents)
+            partial(_pooled, relatives.indptr, relatives.indices, candidates)
+            for relatives in (self._children, self._parents)
         )
         for kind, scores in measures.items():
             columns[kind] = values = scores[lines, candidates]
             best = values.max(axis=1, keepdims=True)
             columns[f"{kind}: gap"] = values - best
-            columns[f"{kind}: best parent"] = over_parents(scores, np.maximum) - values
-            columns[f"{kind}: best child"] = over_children(scores, np.maximum) - best
+            columns[f"{kind}: best parent"] = over_parents(scores, best=True) - values
+            columns[f"{kind}: best child"] = over_children(scores, best=True) - best
         sizes = np.maximum(self._counts["children"][candidates], 1)
         for kind, shares in votes.items():
-            columns[f"{kind}: mean child"] = over_children(measures[kind], np.add) / sizes
+            columns[f"{kind}: mean child"] = over_children(measures[kind], best=False) / sizes
             columns[f"{kind}: vote"] = np.sqrt(shares[lines, candidates])
-        columns["vote for parent"] = np.sqrt(over_parents(votes["similarity"], np.maximum))
-        columns["vote for children"] = np.sqrt(over_children(votes["similarity"], np.add))
+        columns["vote for parent"] = np.sqrt(over_parents(votes["similarity"], best=True))
+        columns["vote for children"] = np.sqrt(over_children(votes["similarity"], best=False))
         return columns
 
 
@@ -182,19 +184,18 @@ def _ballots(similarities: Array, nearest: Array) -> csr_array:
     return csr_array((weights.ravel(), nearest.ravel(), starts), similarities.shape)
 
 
-def _pooling(relatives: csr_array, candidates: Array) -> Callable[[Array, np.ufunc], Array]:
-    """A function that reduces (new terms, terms) scores over each candidate's relatives, or 0."""
-    listed = relatives[candidates.ravel()]
-    sizes = np.diff(listed.indptr)
-    lines = np.repeat(np.arange(candidates.size) // candidates.shape[1], sizes)
-
-    def pool(scores: Array, reduction: np.ufunc) -> Array:
-        pooled = np.zeros(candidates.size, np.float32)
-        values = scores[lines, listed.indices]
-        pooled[sizes > 0] = reduction.reduceat(values, listed.indptr[:-1][sizes > 0])
-        return pooled.reshape(candidates.shape)
-
-    return pool
+@kernel()
+def _pooled(starts: Array, relatives: Array, candidates: Array, scores: Array, best: bool) -> Array:
+    """The best of (new terms, terms) scores over each candidate's relatives, or their sum, or 0."""
+    pooled = np.zeros(candidates.shape, np.float32)
+    for (line, place), candidate in np.ndenumerate(candidates):
+        first, last = starts[candidate], starts[candidate + 1]
+        found = -np.inf if best and first < last else 0.0
+        for at in range(first, last):
+            score = scores[line, relatives[at]]
+            found = max(found, score) if best else found + score
+        pooled[line, place] = found
+    return pooled
 
 
 def examples(problem: ParentProblem, run: Run) -> tuple[Shortlists, Array]:

@@ -128,9 +128,9 @@ class ListPerceptron(ParentModel, stored_as="ListPerceptron"):
 
 
 class BoostedSettings(Settings):
-    rounds: PositiveInt = 100
-    learning_rate: PositiveFloat = 0.1
-    search: ClassVar = {"rounds": [100, 200, 400], "learning_rate": [0.03, 0.05, 0.1]}
+    rounds: PositiveInt = 50
+    learning_rate: PositiveFloat = 0.2
+    search: ClassVar = {"rounds": [50, 100, 200, 400], "learning_rate": [0.05, 0.1, 0.2]}
 
 
 @dataclass(frozen=True, eq=False)
