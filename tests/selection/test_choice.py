@@ -149,3 +149,26 @@ def test_probabilities_of_a_blend_ignore_where_its_members_scores_start(cases_of
     cases = cases_of(true, {"first": first + 100, "second": second - 300})
     rule = Selector(cases).select().rule
     assert rule.calibration(rule.blend(cases.outputs)).mean() == pytest.approx(true.mean(), rel=0.1)
+
+
+def test_tempered_stack_scores_the_mean_of_the_stack_and_the_sum(cases_of):
+    true, first, second, noise = two_causes(0)
+    cases = cases_of(true, {"first": first, "second": second}, context=noise.reshape(1, -1))
+    stack = Blend.fit(cases, flexible=True)
+    tempered, *parts = (
+        blend(cases.outputs, cases.context)
+        for blend in (stack.tempered(cases), stack, Blend.fit(cases))
+    )
+    np.testing.assert_allclose(tempered, np.mean(parts, axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize("has_context", [False, True])
+def test_a_stack_stands_on_a_tie_with_the_best_member_and_a_sum_does_not(cases_of, has_context):
+    true, first, second, noise = two_causes(0)
+    cases = cases_of(
+        true,
+        {"first": first, "second": second},
+        context=noise.reshape(1, -1) if has_context else None,
+        measure=lambda some, _: average_precision(some, np.zeros(len(some.true))),
+    )
+    assert len(Selector(cases).blend.members) == 1 + has_context

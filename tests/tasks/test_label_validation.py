@@ -144,3 +144,31 @@ def test_a_sampled_label_scores_as_the_best_of_its_nodes_labels_below_it(seed):
     found = _best_below(nodes, labels, scores, ancestors.indptr, ancestors.indices)
     assert (expected > scores).any()
     np.testing.assert_array_equal(found, expected)
+
+
+def four_communities(labels_a_node):
+    """Each community has three labels, of which a node has some. The last 100 nodes have none."""
+    rng, community = np.random.default_rng(0), np.arange(600) % 4
+    chances = np.where(community[:, None] == community, 0.05, 0.002)
+    edges = np.argwhere(np.triu(rng.random(chances.shape) < chances, 1)).tolist()
+    taxonomy = [(f"g{c}.{at}", f"g{c}") for c in range(4) for at in range(3)]
+    taxonomy += [(f"g{c}", "all") for c in range(4)]
+    annotations = [
+        (node, f"g{node % 4}.{at}")
+        for node in range(500)
+        for at in rng.permutation(3)[:labels_a_node]
+    ]
+    return edges, taxonomy, annotations
+
+
+def test_where_each_node_has_one_label_a_second_one_is_unlikely():
+    model = hb.LabelPredictor("vote").fit(*four_communities(1))
+    assert model.predict(range(500), top=1)["probability"].max() < 0.01
+    assert (model.predict(best=50)["known_labels"] == 0).all()
+
+
+def test_stand_ins_calibrate_unannotated_nodes_where_the_split_empties_few():
+    rows = hb.LabelPredictor("vote").fit(*four_communities(2)).predict(range(500, 600), top="all")
+    rows = rows[rows["label"].str.contains(".", regex=False)]
+    is_own = rows["label"].str[1].astype(int) == rows["node"].astype(int) % 4
+    assert rows["exact_probability"][is_own].mean() > 5 * rows["exact_probability"][~is_own].mean()

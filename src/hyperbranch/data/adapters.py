@@ -79,6 +79,8 @@ def scipy_rows(matrix: Any, ids: Any = None, features: Any = None) -> EdgeRows:
     names = _plain(range(size) if ids is None else ids)
     if len(names) != size or len(set(names)) != size:
         raise InputError(f"the matrix has {size:,} rows, so it needs as many distinct ids")
+    if (missing := pd.isna(names)).any():
+        raise InputError(f"the id of the matrix's row {missing.argmax()} is missing. Fill it in")
     rows = _entry_rows("the matrix", names, entries.row, entries.col, entries.data)
     return _with_features(rows, features, names)
 

@@ -31,7 +31,7 @@ def kinds_by_column(rows: EdgeRows, bipartite: bool | None) -> tuple[EdgeRows, t
     first, second = rows.headings
     prefixes = (f"{first}:", f"{second}:") if collide else ()
     if collide:
-        rows = replace(with_prefixes(rows, prefixes, ()), lone=objects([]), names=None)
+        rows = replace(with_prefixes(rows, prefixes), lone=objects([]), names=None)
         example = rows.ends.ids[rows.ends.codes[0, 0]]
         rows.summary.notes.append(
             f"the two kinds share ids, so each id gets its column's name, as in {example}"
@@ -46,7 +46,9 @@ def kinds_by_column(rows: EdgeRows, bipartite: bool | None) -> tuple[EdgeRows, t
     return replace(rows, kinds=(np.concatenate(ids), names)), prefixes
 
 
-def with_prefixes(rows: EdgeRows, prefixes: Sequence[str], headings: Sequence[str]) -> EdgeRows:
+def with_prefixes(
+    rows: EdgeRows, prefixes: Sequence[str], headings: Sequence[str] = ()
+) -> EdgeRows:
     """The same rows with `prefixed_ends`."""
     if not prefixes:
         return rows

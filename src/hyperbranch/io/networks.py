@@ -57,7 +57,7 @@ def read_first_network(
     if rows.names is not None and not graph.prefixes:
         graph = with_names(graph, rows.lone, rows.names)
     if others:
-        others = {name: with_prefixes(each, graph.prefixes, ()) for name, each in others.items()}
+        others = {name: with_prefixes(each, graph.prefixes) for name, each in others.items()}
         ids = pd.unique(np.concatenate([each.ends.used for each in others.values()]))
         graph = with_nodes(graph, ids[find(ids, graph.ids) == UNKNOWN], rows.summary)
     return graph, others

@@ -30,7 +30,7 @@ def average_precision(linked: Array, scores: Array) -> float:
 
 def precisions(linked: Array, scores: Array, weights: Array | float = 1.0) -> Array:
     """For each link, the weighted share of links among the pairs that score at least as high."""
-    levels = _levels(scores)
+    levels, linked = _levels(scores), np.asarray(linked)
     hits, calls = (
         np.bincount(levels, weights * each).cumsum() for each in (linked, np.ones(len(levels)))
     )

@@ -12,7 +12,7 @@ PREDICTED = {
 }
 
 METHODS = {
-    "auto": "compares several methods, and takes the best unless a blend of them beats it",
+    "auto": "compares several methods, and takes the best of them or a blend",
     "khgcn": "κHGCN, a hyperbolic graph network that weighs neighbours by curvature and attention",
     "khime": "a graph network that gives each node several points in hyperbolic space, near the "
     "labels that it is likely to have",

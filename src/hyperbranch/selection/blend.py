@@ -27,7 +27,7 @@ class Blend(Stored, stored_as="Blend"):
 
     On a logarithmic scale, the top of a ranking is a small part of an output's range. So a stack
     reads each output twice: whole, and as its excess over a knot, which gives the top a slope of
-    its own. It then reads the context. One that release 0.2.0 saved may have a hidden layer.
+    its own. It then reads the context. One from an older model file may have a hidden layer.
     """
 
     shares: dict[str, float]

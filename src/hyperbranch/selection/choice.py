@@ -134,9 +134,10 @@ class Selector:
         blend = max(self._members, key=lambda member: merit(member(cases.outputs)).value)
         scores, winner = blend(cases.outputs), None
         best = merit(scores)
-        for option in self._stacks if all(self._can_stack(folds - {f}) for f in folds) else ():
+        options = self._stacks if all(self._can_stack(folds - {f}) for f in folds) else []
+        for option in options:
             tried = self._cross_validated(option, folds)
-            found, is_favoured = merit(tried), cases.context is not None and winner is None
+            found, is_favoured = merit(tried), cases.context is not None and option is options[0]
             if not best.beats(found) if is_favoured else found.beats(best):
                 scores, winner, best = tried, option, found
         if self._default is not None:
@@ -146,7 +147,7 @@ class Selector:
         return blend if winner is None else winner(folds), scores
 
     def _stack_options(self) -> list[_Option]:
-        """From the simplest to the most flexible."""
+        """A sum or, with a context, the tempered stack and then the plain one."""
 
         def training(folds: _Folds) -> Cases:
             cases = self._within(folds)

@@ -50,7 +50,9 @@ def fit(task: Task[P, M], problem: P, plan: Plan, run: Run) -> Fitted[P, M]:
 
         begin("validating")
         # `auto` keeps its embedding whatever the verdict, so that refit need not wait for it.
-        certain = [name for name in members if plan.is_auto and name == plan.lineup.embedding]
+        # On a cluster it does, as two jobs at once would each take all of a worker's threads.
+        is_early = plan.is_auto and run.cluster is None
+        certain = [name for name in members if is_early and name == plan.lineup.embedding]
 
         def validate_and_refit(_: Run) -> tuple[Judgement, dict[str, Member[M]]]:
             judgement = holdout.judge(models, plan)

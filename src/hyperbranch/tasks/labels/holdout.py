@@ -75,7 +75,9 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
                 return pairs, ()
             return pairs, self._select(questions, kinds[questions], pairs, plan)
 
-        asked = [questions for questions, kind in kinds.items() if kind.gaining.size]
+        # That no annotated node gains a label, as where each has one, calibrates such nodes too.
+        asked = [ANNOTATED, UNANNOTATED] if kinds[UNANNOTATED].gaining.size else [ANNOTATED]
+        asked = asked if hidden.direct.nnz else []
         for questions, (pairs, found) in zip(asked, spread(select, None, asked), strict=True):
             selections |= dict(zip(questions, found, strict=False))
             if found and self.size and questions.measure in self.measures:
@@ -153,17 +155,19 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         The nodes that the split emptied take the place of as many unannotated nodes, whose labels
         are missing. If annotations go missing one by one, a stand-in counts only by the chance that
         it would lose them all. Otherwise a node that nobody has studied may well lack a whole set.
+        A few emptied nodes cannot show which scores come true, so the stand-ins share their count.
         """
         sizes, stands_in = np.diff(self.hidden.direct.indptr), self.stands_in[pairs.nodes]
         for_applies = counts * pairs.gains
         if self.training.hidden_singly:
             surplus = (sizes[pairs.nodes] - sizes[kind.gaining.nodes].min()).clip(0, 20)
             for_applies = for_applies * np.where(stands_in, min(self.share, 1) ** surplus, 1)
+        emptied = kind.gaining.size - int(np.count_nonzero(self.stands_in))
         if (per_missing := self._hidden_per_missing) is not None:
-            emptied = kind.gaining.size - np.count_nonzero(self.stands_in)
             staying = max(1 - emptied / per_missing / max(kind.controls.size, 1), 0)
             counts = counts * np.where(pairs.gains, 1 / per_missing, staying)
-        return counts * ~stands_in, for_applies
+        shared = np.where(pairs.gains, max(emptied, 1) / kind.gaining.size, 1)
+        return counts * (shared if emptied < ENOUGH else ~stands_in), for_applies
 
 
 def _metrics(
@@ -182,14 +186,11 @@ def _even_weights(scorer: LabelScorer, plan: Plan) -> dict[str, float]:
 
 
 def _completed(rules: dict[str, Rule], scorer: LabelScorer, plan: Plan) -> dict[str, Rule]:
-    """A kind of node of which none was held out borrows the other kind's rule."""
+    """A kind of node of which none was held out borrows the other kind's calibration."""
     even, completed = plan.weights or _even_weights(scorer, plan), {}
     for own, other in (ANNOTATED, UNANNOTATED), (UNANNOTATED, ANNOTATED):
         for head, (question, like) in enumerate(zip(own, other, strict=True)):
-            rule = rules.get(question)
-            if rule is None and own is ANNOTATED:
-                rule = rules.get(like)
-            rule = rule or Rule(Blend.sum_of(even, head, 2))
+            rule = rules.get(question) or Rule(Blend.sum_of(even, head, 2))
             if rule.calibration is None and like in rules:
                 rule = replace(rules[like], blend=rule.blend)
             completed[question] = rule
