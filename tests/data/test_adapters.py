@@ -70,3 +70,8 @@ def test_other_layout_in_memory_is_refused(source, problem):
 def test_matrix_of_ones_has_no_weights_to_ignore(value, has_notice, caplog):
     hb.Graph.from_scipy(sparse.csr_array([[0, value], [value, 0]]))
     assert ("weights are ignored" in caplog.text) == has_notice
+
+
+def test_a_missing_id_of_a_matrix_is_refused():
+    with pytest.raises(hb.InputError, match="row 1 is missing"):
+        hb.Graph.from_scipy(sparse.csr_array([[0, 1], [1, 0]]), ids=["a", None])
