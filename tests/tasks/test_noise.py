@@ -71,3 +71,9 @@ def test_auto_scores_coin_flips_at_chance_although_it_chooses_among_methods():
         promises.append(model.predict(best=20)["probability"].mean())
     assert 0.42 < np.mean(aurocs) < 0.58
     assert np.mean(promises) < 0.62
+
+
+def test_predict_repeats_the_warning_of_a_model_that_learned_nothing(cli, tmp_path):
+    model = hb.LinkPredictor("pagerank").fit(nx.gnm_random_graph(100, 600, seed=0))
+    model.save(path := tmp_path / "model.hb")
+    assert "Do not rely on its predictions" in cli("predict", path, "--best", 2).err

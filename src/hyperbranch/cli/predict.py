@@ -1,5 +1,6 @@
 """The commands that use a saved model: `predict`, `search`, `similar` and its outputs."""
 
+import logging
 from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +13,8 @@ from hyperbranch.cli.arguments import check_output, keywords, top_from
 from hyperbranch.errors import InputError, option
 from hyperbranch.io.outputs import FIGURES, TABLES
 from hyperbranch.options import PredictOptions
+
+log = logging.getLogger(__name__)
 
 _Top = Annotated[str, Option(metavar="N|all", help="Rows for each.")]
 _NewTerms = Annotated[
@@ -70,6 +73,7 @@ def predict(
 ) -> None:
     """Rank a model's missing classes, links, labels or parents."""
     from hyperbranch.io.write import write_cafa, write_table
+    from hyperbranch.tasks.verdict import warning
 
     check_output(context, (*TABLES, ".obo"))
     # Every other flag is a keyword of the estimator's `predict`, which has the defaults.
@@ -95,6 +99,8 @@ def predict(
         if estimator.task != "labels":
             raise InputError(f"{model} predicts {estimator.task}, and CAFA's table holds labels")
         asked.setdefault("by", "probability")
+    if sentence := warning(estimator.fitted, estimator.definition.lineup):
+        log.warning("%s", sentence)
     if estimator.task != "parents":
         check_output(context)
     elif output is not None:

@@ -60,8 +60,9 @@ def within_jobs(predict: Predict) -> Predict:
 
     @wraps(predict)
     def limited(self: "Estimator[Any, Any]", *arguments: Any, **options: Any) -> Any:
-        is_limited = self.jobs < visible_cores()
-        with keeping_to(self.jobs), limited_threads(self.jobs) if is_limited else nullcontext():
+        limit = limited_threads(self.jobs) if self.jobs < visible_cores() else nullcontext()
+        # BLAS rounds differently on more threads, so the jobs go to blocks of nodes instead.
+        with keeping_to(self.jobs), limit, limited_threads(1, "blas"):
             table = predict(self, *arguments, **options)
         if isinstance(table, pd.DataFrame) and table.empty:
             log.warning("The result is empty: %s.", _why_empty(options))

@@ -67,10 +67,10 @@ def warning(fitted: AnyFitted, lineup: Lineup) -> str:
             "Do not rely on its predictions."
         )
     if flat:
-        which = "" if len(flat) == len(fitted.rules) else f" for {' and for '.join(flat)}"
+        which = "" if len(flat) == len(fitted.rules) else f" That holds for: {', '.join(flat)}."
         sentences.append(
-            f"The probabilities{which} are only the base rate, "
-            "as the scores foretold held-out data no better than that."
+            f"{'Some' if which else 'The'} probabilities are only the base rate, "
+            f"as the scores foretold held-out data no better than that.{which}"
         )
     return " ".join(sentences)
 

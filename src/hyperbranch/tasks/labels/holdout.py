@@ -155,7 +155,7 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         The nodes that the split emptied take the place of as many unannotated nodes, whose labels
         are missing. If annotations go missing one by one, a stand-in counts only by the chance that
         it would lose them all. Otherwise a node that nobody has studied may well lack a whole set.
-        A few emptied nodes cannot show which scores come true, so the stand-ins share their count.
+        A few emptied nodes cannot show which scores come true, so stand-ins share their labels' count.
         """
         sizes, stands_in = np.diff(self.hidden.direct.indptr), self.stands_in[pairs.nodes]
         for_applies = counts * pairs.gains
@@ -166,8 +166,11 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         if (per_missing := self._hidden_per_missing) is not None:
             staying = max(1 - emptied / per_missing / max(kind.controls.size, 1), 0)
             counts = counts * np.where(pairs.gains, 1 / per_missing, staying)
-        shared = np.where(pairs.gains, max(emptied, 1) / kind.gaining.size, 1)
-        return counts * (shared if emptied < ENOUGH else ~stands_in), for_applies
+        if emptied >= ENOUGH:
+            return counts * ~stands_in, for_applies
+        lost = sizes[kind.gaining.nodes]
+        share = max(lost @ ~self.stands_in[kind.gaining.nodes], 1) / lost.sum()
+        return counts * np.where(pairs.gains, share, 1), for_applies
 
 
 def _metrics(
