@@ -155,7 +155,7 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         The nodes that the split emptied take the place of as many unannotated nodes, whose labels
         are missing. If annotations go missing one by one, a stand-in counts only by the chance that
         it would lose them all. Otherwise a node that nobody has studied may well lack a whole set.
-        A few emptied nodes cannot show which scores come true, so stand-ins share their labels' count.
+        A few emptied nodes cannot show which scores come true, so stand-ins share their count.
         """
         sizes, stands_in = np.diff(self.hidden.direct.indptr), self.stands_in[pairs.nodes]
         for_applies = counts * pairs.gains
