@@ -12,11 +12,18 @@ from pathlib import Path
 import pytest
 
 import hyperbranch as hb
+from hyperbranch.data.stored import Stored
 from hyperbranch.models import registry
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-STAND_INS = {"kiwi": "n5", "ostrich": "n9", "bird.n.01": "g1", "edible_fruit.n.01": "g2.0"}
+STAND_INS = {
+    "robin": "n4",
+    "kiwi": "n5",
+    "ostrich": "n9",
+    "bird.n.01": "g1",
+    "edible_fruit.n.01": "g2.0",
+}
 
 
 def blocks(page, language):
@@ -76,6 +83,8 @@ def test_method_takes_one_file_and_one_line(groups, monkeypatch, tmp_path):
         types.ModuleType("hyperbranch.models.links.common"),
     )
     monkeypatch.setitem(sys.modules, module.__name__, module)
+    # The example's class is forgotten afterwards, or other tests would look for its pin.
+    monkeypatch.setattr(Stored, "by_stored_name", dict(Stored.by_stored_name))
     exec(blocks(page, "python")[0], vars(module))
     monkeypatch.setitem(
         registry.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(registry)).popitem()

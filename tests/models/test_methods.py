@@ -22,7 +22,7 @@ def test_method_repeats_from_its_config_and_survives_saving(fit, tmp_path, task,
     predictions = model.predict()
     assert predictions["probability"].between(0, 1).all()
     model.save(tmp_path / "model.hb")
-    loaded = hb.load(tmp_path / "model.hb", jobs=1)  # threads change kernel ridge's rounding
+    loaded = hb.load(tmp_path / "model.hb", jobs=2)
     pd.testing.assert_frame_equal(loaded.predict(), predictions)
     pd.testing.assert_frame_equal(fit(task, method, model.config).predict(), predictions)
 

@@ -7,8 +7,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import hyperbranch as hb
+from hyperbranch.data.splits import stand_ins
+from hyperbranch.io.inputs import read_labelling
 from hyperbranch.tasks.labels.pairs import _best_below
 
 
@@ -172,3 +175,14 @@ def test_stand_ins_calibrate_unannotated_nodes_where_the_split_empties_few():
     rows = rows[rows["label"].str.contains(".", regex=False)]
     is_own = rows["label"].str[1].astype(int) == rows["node"].astype(int) % 4
     assert rows["exact_probability"][is_own].mean() > 5 * rows["exact_probability"][~is_own].mean()
+
+
+def test_stand_ins_leave_the_share_of_gaining_nodes_as_it_was():
+    """Of the nodes that keep one annotation, half have lost another."""
+    annotations = [(n, f"L{at}") for n in range(3_000) for at in range(1 + n % 3)]
+    chain = hb.read_graph([(n, n + 1) for n in range(2_999)])
+    problem = read_labelling(chain, [(f"L{at}", "all") for at in range(3)], annotations)
+    has_two = np.diff(problem.direct.indptr) == 2
+    hidden = csr_array(problem.direct.toarray() * has_two[:, None] * (problem.taxonomy.ids == "L1"))
+    drawn = stand_ins(problem, hidden, 400, np.random.default_rng(0)).sum(axis=1)
+    assert np.count_nonzero(drawn == 2) == pytest.approx(np.count_nonzero(drawn == 1), rel=0.3)

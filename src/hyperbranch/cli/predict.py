@@ -99,15 +99,14 @@ def predict(
         if estimator.task != "labels":
             raise InputError(f"{model} predicts {estimator.task}, and CAFA's table holds labels")
         asked.setdefault("by", "probability")
-    if sentence := warning(estimator.fitted, estimator.definition.lineup):
-        log.warning("%s", sentence)
     if estimator.task != "parents":
         check_output(context)
-    elif output is not None:
+    if estimator.task == "parents" and output is not None:
         estimator.predict(**asked, output=output)
-        return
-    table = estimator.predict(**asked)
-    (write_cafa if layout == "cafa" else write_table)(table, output)
+    else:
+        (write_cafa if layout == "cafa" else write_table)(estimator.predict(**asked), output)
+    if sentence := warning(estimator.fitted, estimator.definition.lineup):
+        log.warning("%s", sentence)
 
 
 def search(

@@ -105,7 +105,7 @@ def stand_ins(
     method. So they are drawn to have like degrees, and by the chance that all their annotations go
     missing: one by one, which spares a node that has several, or all at once.
 
-    Only the annotations that a node keeps count for that. Otherwise, of the nodes that keep one,
+    Nodes that keep equally many share their mean chance. Otherwise, of the nodes that keep one,
     those that lost none would be drawn first, and the rest would seem to lack labels more often.
     """
     counts = np.diff(problem.direct.indptr)
@@ -116,7 +116,8 @@ def stand_ins(
     sizes = np.bincount(bands[keeping], minlength=bands.max() + 1)
     wanted = np.bincount(bands, counts == 0) + 50 * sizes / len(keeping)
     turns = rng.exponential((sizes / np.maximum(wanted, 1e-9))[bands[keeping]])
-    turns /= _MISSING_ANNOTATIONS ** kept[keeping] + _MISSING_NODES
+    chances, alike = _MISSING_ANNOTATIONS ** counts[keeping] + _MISSING_NODES, kept[keeping]
+    turns *= np.bincount(alike)[alike] / np.bincount(alike, chances)[alike]
     nodes = keeping[np.argsort(turns)[: max(count, 0)]]
     return _entries(problem.direct, np.isin(problem.direct.nonzero()[0], nodes))
 

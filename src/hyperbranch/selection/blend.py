@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -48,8 +48,12 @@ class Blend(Stored, stored_as="Blend"):
         return cls(shares, factors.reshape(1, -1), np.zeros(1), np.zeros(0))
 
     @classmethod
-    def fit(cls, cases: Cases, *, flexible: bool = False) -> Self:
-        """The blend of all these members that minimises the cases' loss."""
+    def fit(cls, cases: Cases, *, flexible: bool = False, part: float = 1.0) -> Self:
+        """The blend of all these members that minimises the cases' loss.
+
+        A stack that learns from a `part` of all cases gets that part of the penalty. Its scores
+        would otherwise spread less than the final stack's, which is calibrated on them.
+        """
         columns = np.concatenate(list(cases.outputs.values()))
         shares, loss = dict.fromkeys(cases.outputs, 1.0), cases.loss(cases)
         if not flexible:
@@ -59,17 +63,17 @@ class Blend(Stored, stored_as="Blend"):
         assert cases.context is not None
         knots = np.quantile(columns[:, cases.true], _KNOT_QUANTILE, axis=1).astype(np.float32)
         terms = _stack_terms(columns, knots, cases.context)
-        found = regress(terms, loss, _STACK_PENALTY)
+        found = regress(terms, loss, part * _STACK_PENALTY)
         return cls(shares, *found, knots).measured_on(cases)
 
     @classmethod
-    def fit_pruned(cls, cases: Cases, *, flexible: bool = False) -> Self:
+    def fit_pruned(cls, cases: Cases, **options: Any) -> Self:
         """The same, of only the members that contribute."""
-        blend = cls.fit(cases, flexible=flexible)
+        blend = cls.fit(cases, **options)
         while len(kept := [n for n, s in blend.shares.items() if s >= _LEAST_SHARE]):
             if len(kept) == len(blend.shares):
                 break
-            blend = cls.fit(cases.of_members(kept), flexible=flexible)
+            blend = cls.fit(cases.of_members(kept), **options)
         return blend
 
     def tempered(self, cases: Cases) -> Self:

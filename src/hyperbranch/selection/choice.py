@@ -83,6 +83,11 @@ class Selector:
         """The blend that predicts."""
         return self._choice(_ALL)[0]
 
+    @property
+    def scores(self) -> Array:
+        """That blend's cross-validated scores."""
+        return self._choice(_ALL)[1]
+
     def blend_without(self, group: int) -> Blend:
         """The blend chosen without this group's fold, for a task that needs no calibration."""
         return self._choice(_ALL - {group % FOLDS})[0]
@@ -112,7 +117,7 @@ class Selector:
         if rule.calibration is None:
             return Selection(rule, rules, scores, log_odds, {})
 
-        chosen, unfloored = self._choice(_ALL)[1], replace(cases, floor=None)
+        chosen, unfloored = self.scores, replace(cases, floor=None)
         flat = Calibration.fit(unfloored, chosen, flat=True)
         base_rates = flat.log_odds(chosen) + base
         if not _likelihood(cases, log_odds).beats(_likelihood(unfloored, base_rates), TO_REPORT):
@@ -156,7 +161,11 @@ class Selector:
 
         if self._cases.context is None:
             return [lambda folds: Blend.fit_pruned(training(folds))]
-        stack = _once(lambda folds: Blend.fit_pruned(training(folds), flexible=True))
+
+        @_once
+        def stack(folds: _Folds) -> Blend:
+            return Blend.fit_pruned(training(folds), flexible=True, part=len(folds) / FOLDS)
+
         return [lambda folds: stack(folds).tempered(training(folds)), stack]
 
     def _can_stack(self, folds: _Folds) -> bool:

@@ -127,7 +127,7 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         applies = replace(applies.of_members(plan.candidates), hidden_per_missing=per_missing)
         selector = Selector(applies, applies_blend or None)
 
-        exact = pairs.exact_cases(counts, selector.blend(applies.outputs, applies.context))
+        exact = pairs.exact_cases(counts, selector.scores)
         # A group is one observation, or else a flexible blend would learn its label by heart.
         sizes = np.maximum(self.group_sizes[pairs.nodes, pairs.labels], 1)
         exact = replace(exact, weights=exact.weights / sizes, hidden_per_missing=per_missing)
