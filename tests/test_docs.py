@@ -77,15 +77,15 @@ def test_every_method_and_setting_is_in_the_manual():
             assert {name, *method.model.settings_class.model_fields} - words == set()
 
 
-def test_method_takes_one_file_and_one_line(groups, monkeypatch, tmp_path):
+def test_method_takes_one_file_and_one_line(groups, monkeypatch, request, tmp_path):
     page, module = (
         ROOT / "docs" / "contributing.md",
         types.ModuleType("hyperbranch.models.links.common"),
     )
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    # The example's class is forgotten afterwards, or other tests would look for its pin.
-    monkeypatch.setattr(Stored, "by_stored_name", dict(Stored.by_stored_name))
     exec(blocks(page, "python")[0], vars(module))
+    # The example's class is forgotten afterwards, or other tests would look for its pin.
+    request.addfinalizer(lambda: Stored.by_stored_name.pop(module.CommonNeighbours.stored_as))
     monkeypatch.setitem(
         registry.LINKS, *eval(f"{{{blocks(page, 'text')[0]}}}", vars(registry)).popitem()
     )
