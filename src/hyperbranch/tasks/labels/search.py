@@ -40,11 +40,11 @@ class Mix(NamedTuple):
     Those that it learns on one ontology do nearly as well on another.
     """
 
-    missing: float = 0.54
-    mistake: float = 0.29
-    parent: float = 0.23
-    ancestor: float = 0.086
-    resnik: float = 0.071
+    missing: float = 0.36
+    mistake: float = 0.16
+    parent: float = 0.27
+    ancestor: float = 0.051
+    resnik: float = 0.019
     """The weight of Resnik's similarity, which credits a label that is near one of the node's."""
 
     def worded(self, chances: Array) -> Array:
