@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 import hyperbranch as hb
 from hyperbranch.data.splits import stand_ins
 from hyperbranch.io.inputs import read_labelling
+from hyperbranch.tasks.labels.hidden import Draw
 from hyperbranch.tasks.labels.pairs import _best_below
 
 
@@ -184,5 +185,9 @@ def test_stand_ins_leave_the_share_of_gaining_nodes_as_it_was():
     problem = read_labelling(chain, [(f"L{at}", "all") for at in range(3)], annotations)
     has_two = np.diff(problem.direct.indptr) == 2
     hidden = csr_array(problem.direct.toarray() * has_two[:, None] * (problem.taxonomy.ids == "L1"))
-    drawn = stand_ins(problem, hidden, 400, np.random.default_rng(0)).sum(axis=1)
-    assert np.count_nonzero(drawn == 2) == pytest.approx(np.count_nonzero(drawn == 1), rel=0.3)
+    draw = Draw(hidden, stand_ins(problem, hidden, 400, np.random.default_rng(0)))
+    stays = np.diff(draw.whole_nodes.indptr) == 0
+    gaining, others = stays & has_two, stays & (np.diff(problem.direct.indptr) == 1)
+    weights = draw.node_weights(problem.direct)
+    assert gaining.sum() > 1.2 * others.sum()
+    assert weights[gaining].sum() == pytest.approx(weights[others].sum())

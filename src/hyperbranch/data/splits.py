@@ -104,20 +104,15 @@ def stand_ins(
     Those stand in for the nodes that have no annotations, and well-studied nodes would flatter a
     method. So they are drawn to have like degrees, and by the chance that all their annotations go
     missing: one by one, which spares a node that has several, or all at once.
-
-    Nodes that keep equally many share their mean chance. Otherwise, of the nodes that keep one,
-    those that lost none would be drawn first, and the rest would seem to lack labels more often.
     """
     counts = np.diff(problem.direct.indptr)
-    kept = counts - np.diff(hidden.indptr)
-    keeping = np.flatnonzero(kept)
+    keeping = np.flatnonzero(counts > np.diff(hidden.indptr))
     count = min(count - (int(np.count_nonzero(counts)) - len(keeping)), len(keeping) - 1)
     bands = np.log2(1 + problem.graph.degrees).astype(int)
     sizes = np.bincount(bands[keeping], minlength=bands.max() + 1)
     wanted = np.bincount(bands, counts == 0) + 50 * sizes / len(keeping)
     turns = rng.exponential((sizes / np.maximum(wanted, 1e-9))[bands[keeping]])
-    chances, alike = _MISSING_ANNOTATIONS ** counts[keeping] + _MISSING_NODES, kept[keeping]
-    turns *= np.bincount(alike)[alike] / np.bincount(alike, chances)[alike]
+    turns /= _MISSING_ANNOTATIONS ** counts[keeping] + _MISSING_NODES
     nodes = keeping[np.argsort(turns)[: max(count, 0)]]
     return _entries(problem.direct, np.isin(problem.direct.nonzero()[0], nodes))
 

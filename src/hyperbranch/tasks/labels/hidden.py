@@ -68,6 +68,22 @@ class Draw(NamedTuple):
     def all(self) -> csr_array:
         return (self.split + self.whole_nodes).sign()
 
+    def node_weights(self, direct: csr_array) -> Array:
+        """(nodes,) weights under which the stand-ins' absence leaves the rate of gains unchanged.
+
+        Of the nodes that keep one annotation, those that lost none are the likelier stand-ins, and
+        so the rest would seem to lack labels more often than they do.
+        """
+        lost, stays = np.diff(self.split.indptr), np.diff(self.whole_nodes.indptr) == 0
+        kept, gains = np.diff((direct > self.split.sign()).indptr), (lost > 0).astype(int)
+        sizes, staying = (
+            np.bincount(2 * kept + gains, each, 2 * kept.max() + 2).reshape(-1, 2)
+            for each in (None, stays)
+        )
+        shares = np.where(sizes > 0, staying / np.maximum(sizes, 1), np.inf)[kept]
+        own = shares[np.arange(len(kept)), gains]
+        return np.divide(shares.min(axis=1), own, out=np.ones(len(own)), where=stays)
+
     @property
     def group_sizes(self) -> csr_array:
         """For each annotation of a split in groups, how many that group has."""

@@ -43,6 +43,8 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
     """(nodes,) whether a node was set aside for choosing, so that nothing of it is scored."""
     stands_in: Array
     """(nodes,) whether a node lost all its annotations on purpose, and not by the split itself."""
+    node_weights: Array
+    """(nodes,) what each counts for in a calibration, given that the stand-ins were taken out."""
     group_sizes: csr_array
     """(nodes, labels) the size of the group in which an annotation was hidden, if it was."""
     negated: csr_array
@@ -147,7 +149,7 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
         counts = np.where(pairs.gains, kind.gaining.weight, kind.controls.weight)
         # `predict` never offers a measured negative. One counts as often as it would be hidden.
         counts *= np.where(pairs.among(self.negated @ taxonomy.ancestors.T), self.share, 1)
-        return counts * ~(chose | self.aside[pairs.nodes])
+        return counts * self.node_weights[pairs.nodes] * ~(chose | self.aside[pairs.nodes])
 
     def _of_unannotated(self, kind: Kind, pairs: LabelPairs, counts: Array) -> tuple[Array, Array]:
         """The counts for `exact_probability`, and for `probability`, which assumes a gain.

@@ -120,6 +120,7 @@ class LabelTask(Task[LabelProblem, LabelModel]):
             choosing=choosing,
             aside=aside,
             stands_in=np.diff(draw.whole_nodes.indptr) > 0,
+            node_weights=draw.node_weights(problem.direct),
             group_sizes=draw.group_sizes if in_groups else nothing,
             negated=problem.negated,
             share=max(draw.split.nnz, 1) / (problem.direct > draw.split.sign()).nnz,
