@@ -75,8 +75,19 @@ def test_cluster_gives_the_local_results(client, cli, inputs, fit):
         fit("links", "rhime", tune=5, cluster=address).config
         == fit("links", "rhime", tune=5).config
     )
-    here, there = (fit("labels", settings={"epochs": 2}, cluster=each) for each in (None, client))
-    pd.testing.assert_frame_equal(here.predict(top=2), there.predict(top=2))
+
+
+@pytest.mark.slow
+def test_auto_of_every_task_takes_a_client_and_gives_the_local_results(client, fit):
+    for task in "classes", "links", "labels":
+        here, there = (fit(task, settings={"epochs": 2}, cluster=each) for each in (None, client))
+        pd.testing.assert_frame_equal(here.predict(top=2), there.predict(top=2))
+    edges = [(f"T{at}", f"T{at // 4}", f"kind {at // 4} sort {at}") for at in range(1, 120)]
+    here, there = (
+        hb.ParentPredictor(settings={"steps": 20, "rounds": 5}, cluster=each).fit(edges)
+        for each in (None, client)
+    )
+    pd.testing.assert_frame_equal(here.scores, there.scores)
 
 
 @pytest.mark.slow

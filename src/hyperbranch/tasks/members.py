@@ -76,8 +76,7 @@ def side_by_side(fits: Sequence[Callable[[Run], Any]], run: Run, needed: int) ->
     They take turns on a GPU, and where the bytes `needed` by all are over half of the memory.
     """
     if run.cluster is not None and fits:
-        away = replace(run, checkpoints=None, cluster=None)
-        return list(spread(_fit_one, (fits, away), range(len(fits)), cluster=run.cluster))
+        return list(spread(_fit_one, (fits, run), range(len(fits)), cluster=run.cluster))
     if run.is_shared and run.device == "cpu" and 2 * needed <= total_memory("cpu"):
         return list(spread(_fit_one, (fits, run), range(len(fits)), jobs=run.jobs))
     return [fit(run) for fit in fits]

@@ -28,6 +28,10 @@ class Run:
     problem: BaseProblem | None = None
     """Identifies the rows that this stage learns from. A checkpoint must match it to be resumed."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A run reaches a Dask worker without this machine's connection and checkpoints."""
+        return vars(self) | {"cluster": None, "checkpoints": None}
+
     def rng(self, *stream: int) -> np.random.Generator:
         """A fresh generator. With the epoch in `stream`, a resumed run draws the same numbers."""
         return np.random.default_rng([self.seed, *stream])
