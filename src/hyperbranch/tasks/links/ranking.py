@@ -25,7 +25,7 @@ from hyperbranch.tasks.top import check_room
 log = logging.getLogger(__name__)
 
 _BLOCK_CELLS = 2**22
-_BLOCK_PAIRS = 2**14
+_BLOCK_PAIRS = 2**16
 _BATCH_CANDIDATES = 2**19
 _MANY_NODES = 10_000
 """Of more nodes than this, the best links overall are sought among the promising ones."""
