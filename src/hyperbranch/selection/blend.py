@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -67,13 +67,13 @@ class Blend(Stored, stored_as="Blend"):
         return cls(shares, *found, knots).measured_on(cases)
 
     @classmethod
-    def fit_pruned(cls, cases: Cases, **options: Any) -> Self:
+    def fit_pruned(cls, cases: Cases, *, flexible: bool = False, part: float = 1.0) -> Self:
         """The same, of only the members that contribute."""
-        blend = cls.fit(cases, **options)
+        blend = cls.fit(cases, flexible=flexible, part=part)
         while len(kept := [n for n, s in blend.shares.items() if s >= _LEAST_SHARE]):
             if len(kept) == len(blend.shares):
                 break
-            blend = cls.fit(cases.of_members(kept), **options)
+            blend = cls.fit(cases.of_members(kept), flexible=flexible, part=part)
         return blend
 
     def tempered(self, cases: Cases) -> Self:

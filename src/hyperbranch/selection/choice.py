@@ -139,11 +139,11 @@ class Selector:
         blend = max(self._members, key=lambda member: merit(member(cases.outputs)).value)
         scores, winner = blend(cases.outputs), None
         best = merit(scores)
-        options = self._stacks if all(self._can_stack(folds - {f}) for f in folds) else []
-        for option in options:
+        favoured = None if cases.context is None else self._stacks[0]
+        for option in self._stacks if all(self._can_stack(folds - {f}) for f in folds) else ():
             tried = self._cross_validated(option, folds)
-            found, is_favoured = merit(tried), cases.context is not None and option is options[0]
-            if not best.beats(found) if is_favoured else found.beats(best):
+            found = merit(tried)
+            if found.beats(best) or (option is favoured and not best.beats(found)):
                 scores, winner, best = tried, option, found
         if self._default is not None:
             usual = self._default(cases.outputs)

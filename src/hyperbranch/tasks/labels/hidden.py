@@ -68,14 +68,19 @@ class Draw(NamedTuple):
     def all(self) -> csr_array:
         return (self.split + self.whole_nodes).sign()
 
+    @property
+    def stands_in(self) -> Array:
+        """(nodes,) whether each is a stand-in."""
+        return np.diff(self.whole_nodes.indptr) > 0
+
     def node_weights(self, direct: csr_array) -> Array:
         """(nodes,) weights under which the stand-ins' absence leaves the rate of gains unchanged.
 
         Of the nodes that keep one annotation, those that lost none are the likelier stand-ins, and
         so the rest would seem to lack labels more often than they do.
         """
-        lost, stays = np.diff(self.split.indptr), np.diff(self.whole_nodes.indptr) == 0
-        kept, gains = np.diff((direct > self.split.sign()).indptr), (lost > 0).astype(int)
+        kept, stays = np.diff((direct > self.split.sign()).indptr), ~self.stands_in
+        gains = np.sign(np.diff(self.split.indptr))
         sizes, staying = (
             np.bincount(2 * kept + gains, each, 2 * kept.max() + 2).reshape(-1, 2)
             for each in (None, stays)

@@ -78,8 +78,9 @@ class LabelHoldout(Holdout[LabelProblem, LabelModel]):
             return pairs, self._select(questions, kinds[questions], pairs, plan)
 
         # That no annotated node gains a label, as where each has one, calibrates such nodes too.
-        asked = [ANNOTATED, UNANNOTATED] if kinds[UNANNOTATED].gaining.size else [ANNOTATED]
-        asked = asked if hidden.direct.nnz else []
+        asked = [ANNOTATED] if hidden.direct.nnz else []
+        if kinds[UNANNOTATED].gaining.size:
+            asked.append(UNANNOTATED)
         for questions, (pairs, found) in zip(asked, spread(select, None, asked), strict=True):
             selections |= dict(zip(questions, found, strict=False))
             if found and self.size and questions.measure in self.measures:

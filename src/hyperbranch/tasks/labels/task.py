@@ -119,7 +119,7 @@ class LabelTask(Task[LabelProblem, LabelModel]):
             scoring=scoring,
             choosing=choosing,
             aside=aside,
-            stands_in=np.diff(draw.whole_nodes.indptr) > 0,
+            stands_in=draw.stands_in,
             node_weights=draw.node_weights(problem.direct),
             group_sizes=draw.group_sizes if in_groups else nothing,
             negated=problem.negated,
